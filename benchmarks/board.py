@@ -12,9 +12,9 @@ import click
 import psutil
 import urllib3
 
-from defectwatch.history import TIERS
-from stream.board.pages import TILES_PER_PAGE
-from tests.deployment.worker import Worker
+from defectwatch.engine.history import TIERS
+from stream.web.board.pages import TILES_PER_PAGE
+from tests.harness.worker import Worker
 
 _LINES_PER_S = 2000
 

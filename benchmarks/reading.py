@@ -19,11 +19,11 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 
+from defectwatch.engine.carry import settle
 from defectwatch.events import Messages
-from defectwatch.input.carry import settle
+from defectwatch.input.files.reading import open_file
 from defectwatch.input.reader import Reader
 from defectwatch.settings.input import InputSettings
-from stream.files.reading import open_file
 
 RUN = 10_000
 

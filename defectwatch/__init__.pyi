@@ -1,3 +1,4 @@
+from .engine.plant import Plant as Plant
 from .events import Messages as Messages
 from .inference.beta import Beta as Beta
 from .inference.clean_run import clean_run_needed as clean_run_needed
@@ -12,7 +13,6 @@ from .inference.posterior import Posterior as Posterior
 from .inference.predictive import Prediction as Prediction
 from .inference.predictive import predict as predict
 from .input.reader import Reader as Reader
-from .plant import Plant as Plant
 from .records import Alert as Alert
 from .records import Estimate as Estimate
 from .records import Reject as Reject

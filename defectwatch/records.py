@@ -29,6 +29,11 @@ class Current(Interval, frozen=True, gc=False):
     p_above_limit: float | None
 
 
+def judged_rate(observed: Current | None, true: Current | None) -> Current | None:
+    """The rate that the rules go by: the true one, where the inspection's errors are set."""
+    return true or observed
+
+
 class Total(Struct, frozen=True, gc=False):
     """The exact posterior of everything since the last reset.
 
@@ -84,6 +89,10 @@ class Alert(Struct, frozen=True, kw_only=True, tag="alert", omit_defaults=True):
     unconfirmed: bool = False
     ack: Acknowledgement | None = None
 
+    @property
+    def judged(self) -> Current | None:
+        return judged_rate(self.current, self.true_current)
+
 
 class Action(Struct, frozen=True, kw_only=True, tag="action"):
     """A person reset a line or acknowledged an alert."""
@@ -117,6 +126,10 @@ class Estimate(Struct, frozen=True, kw_only=True, tag="estimate", omit_defaults=
     true_rate: TrueRate | None = None
     defect_types: dict[str, Share] | None = None
     note: str | None = None
+
+    @property
+    def judged(self) -> Current | None:
+        return judged_rate(self.current, self.true_rate.current if self.true_rate else None)
 
 
 class Reject(Struct, frozen=True, kw_only=True, tag="reject", omit_defaults=True):

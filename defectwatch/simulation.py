@@ -1,6 +1,6 @@
 """A seeded plant whose faults come at known times, for demos, tests and load.
 
->>> plant = Plant(lines=3, seed=1)
+>>> plant = SimulatedPlant(lines=3, seed=1)
 >>> [line.name for line in plant.lines]
 ['smt-1', 'fill-1', 'coil-1']
 >>> sum(len(batch.messages) for batch in plant.batches(1000))
@@ -75,15 +75,17 @@ class Fault(NamedTuple):
     defect_type: str
 
 
-class Batch(NamedTuple):
+class Inspections(NamedTuple):
     """Events in time order: when each happens, its line's name, and its JSON."""
 
     time_s: NDArray[np.float64]
     keys: list[bytes]
     messages: list[bytes]
 
-    def part(self, start: int, stop: int | None) -> "Batch":
-        return Batch(self.time_s[start:stop], self.keys[start:stop], self.messages[start:stop])
+    def part(self, start: int, stop: int | None) -> "Inspections":
+        return Inspections(
+            self.time_s[start:stop], self.keys[start:stop], self.messages[start:stop]
+        )
 
     def json_lines(self) -> bytes:
         return b"\n".join([*self.messages, b""])
@@ -112,7 +114,7 @@ def _closing_fields(process: Line, count: int, defect_type: int) -> bytes:
     return f'Z",{fields}}}'.encode()
 
 
-class Plant:
+class SimulatedPlant:
     """Lines that inspect single items, lots, or lengths and areas, from `start_s` on.
 
     With `kind`, all lines are of that one kind.
@@ -159,7 +161,7 @@ class Plant:
                 start_s += every_s
         return sorted(found, key=lambda fault: fault.start_s)
 
-    def batches(self, events: int | None = None) -> Iterator[Batch]:
+    def batches(self, events: int | None = None) -> Iterator[Inspections]:
         """The first `events` events from the start on, or events without end."""
         for first in itertools.count(0, _BLOCK_EVENTS):
             if events is not None and first >= events:
@@ -169,7 +171,7 @@ class Plant:
             batch = self._inspect(offset_s, self._rng(1, first))
             yield batch.part(0, None if events is None else events - first)
 
-    def past(self, events: int, span_s: float = 7 * DAY_S) -> Batch:
+    def past(self, events: int, span_s: float = 7 * DAY_S) -> Inspections:
         """A sample of the time before the start, denser lately, so that any zoom has detail."""
         age_s = span_s * np.linspace(1, 0, events, endpoint=False) ** 2
         return self._inspect(-age_s, self._rng(2))
@@ -177,7 +179,7 @@ class Plant:
     def _rng(self, *stream: int) -> np.random.Generator:
         return np.random.default_rng([self._seed, *stream])
 
-    def _inspect(self, offset_s: NDArray[np.float64], rng: np.random.Generator) -> Batch:
+    def _inspect(self, offset_s: NDArray[np.float64], rng: np.random.Generator) -> Inspections:
         """One event at each of these times after the start."""
         n = len(offset_s)
         line = np.searchsorted(self._pace_so_far, rng.random(n) * self.events_per_s)
@@ -203,7 +205,7 @@ class Plant:
         line: NDArray[np.intp],
         count: NDArray[np.int64],
         defect_type: NDArray[np.int64],
-    ) -> Batch:
+    ) -> Inspections:
         # Events end in few different ways, so each ending is formatted only once.
         shape = (len(self._processes), int(count.max(initial=0)) + 1, len(_TYPE_SHARES))
         codes = np.ravel_multi_index((line % len(self._processes), count, defect_type), shape)
@@ -214,18 +216,21 @@ class Plant:
         stamps = np.floor(time_s * 1000).astype("datetime64[ms]").astype("S23").tolist()
         keys = self._keys[line].tolist()
         parts = zip(keys, stamps, endings[codes].tolist(), strict=True)
-        return Batch(time_s, keys, [b'{"line":"%b","ts":"%b%b' % event for event in parts])
+        return Inspections(time_s, keys, [b'{"line":"%b","ts":"%b%b' % event for event in parts])
 
 
-class Feed:
+Plant = SimulatedPlant  # its name in the manual of 0.1.0
+
+
+class Pacer:
     """Hands out a plant's events as their time comes."""
 
-    def __init__(self, plant: Plant, events: int | None = None) -> None:
+    def __init__(self, plant: SimulatedPlant, events: int | None = None) -> None:
         self._batches = plant.batches(events)
-        self._waiting = Batch(np.empty(0), [], [])
+        self._waiting = Inspections(np.empty(0), [], [])
         self.finished = False
 
-    def due(self, now_s: float) -> Batch:
+    def due(self, now_s: float) -> Inspections:
         """The next events up to `now_s`. After a long pause, it takes several calls to catch up."""
         if not self._waiting.messages:
             self._waiting = next(self._batches, self._waiting)

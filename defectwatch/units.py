@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Literal
 
 Model = Literal["beta", "gamma"]
+PriorSpec = str | dict[str, float]  # a prior's name, or the numbers that state it
 
 _QUANTITY = re.compile(r"\s*(\d+\.?\d*(?:e[-+]?\d{1,3})?|\.\d+)\s*([a-z%]*)\s*", re.IGNORECASE)
 _RATE_UNITS = {"": Decimal(1), "%": Decimal("1e-2"), "ppm": Decimal("1e-6")}

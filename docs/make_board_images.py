@@ -4,7 +4,7 @@ from pathlib import Path
 
 from playwright.sync_api import Browser, expect
 
-from tests.deployment.worker import COMMAND
+from tests.harness.worker import COMMAND
 from tests.servers.browser import chromium
 from tests.servers.process import wait_until
 from tests.servers.service import LocalService

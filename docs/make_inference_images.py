@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from defectwatch import Beta
+from defectwatch.analysis.plot import COLOURS, STYLE
 from stream.cli.main import main
-from stream.explain.plot import COLOURS, STYLE
 
 IMAGES = Path(__file__).parent / "images"
 DEFECTIVE_ITEMS = {12, 71, 160, 183, 259, 344, 378, 466}

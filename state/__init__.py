@@ -1,1 +1,1 @@
-"""Durable line state: Redis, or SQLite for one machine, behind one interface."""
+"""What is kept: the stores, the forms that things are stored in, and backups."""

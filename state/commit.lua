@@ -34,15 +34,18 @@ local function still_hold(key, first, last, first_expected)
   return true
 end
 
-local worker, generation, version, mark = take(), take(), take(), take()
+local format, worker, generation, version, mark = take(), take(), take(), take(), take()
 local first_source, last_source = take_list()
 local first_read_offset = take_list()
 local first_name, last_name = take_list()
 local first_read_version = take_list()
-local first_state = take_list()
+-- The first of those lines are written, and any others only checked.
+local first_state, last_state = take_list()
+local last_written = first_name + last_state - first_state
 
 local turn_holder = redis.call('GET', turn)
 if turn_holder and turn_holder ~= worker then return 'another worker has the turn' end
+if redis.call('HGET', meta, 'format') ~= format then return 'the format changed' end
 if redis.call('HGET', meta, 'generation') ~= generation then return 'the settings changed' end
 if not still_hold(offsets, first_source, last_source, first_read_offset) then
   return 'the offsets moved'
@@ -51,9 +54,9 @@ if not still_hold(versions, first_name, last_name, first_read_version) then
   return 'a line changed'
 end
 
-for from = first_name, last_name, SLICE do
+for from = first_name, last_written, SLICE do
   local new_versions, new_states, n = {}, {}, 0
-  for i = from, math.min(from + SLICE - 1, last_name) do
+  for i = from, math.min(from + SLICE - 1, last_written) do
     new_versions[n + 1], new_versions[n + 2] = ARGV[i], version
     new_states[n + 1], new_states[n + 2] = ARGV[i], ARGV[first_state + i - first_name]
     n = n + 2

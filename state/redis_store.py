@@ -86,12 +86,14 @@ class RedisStore(Store):
             client.hset(self._key("meta"), mapping=meta)
 
     def commit(self, commit: Commit) -> None:
-        args: list[Any] = [commit.worker, commit.read_generation, commit.version, int(commit.mark)]
+        args: list[Any] = [FORMAT, commit.worker, commit.read_generation, commit.version]
+        args.append(int(commit.mark))
+        names = [*commit.states, *commit.read_versions.keys() - commit.states.keys()]
         for items in (
             commit.read_offsets.keys(),
             commit.read_offsets.values(),
-            commit.states.keys(),
-            [commit.read_versions[name] for name in commit.states],
+            names,
+            [commit.read_versions[name] for name in names],
             commit.states.values(),
             [*itertools.chain.from_iterable(commit.offsets.items())],
         ):

@@ -126,7 +126,9 @@ class SqliteStore(Store):
         return Versioned(*rows[0]) if rows else None
 
     def put_settings(self, settings: Versioned) -> None:
-        self._rows("REPLACE INTO settings VALUES (1, ?, ?)", *settings)
+        with self._transaction() as db:
+            db.execute("REPLACE INTO settings VALUES (1, ?, ?)", settings)
+            db.execute(f"PRAGMA user_version = {FORMAT}")
 
     def commit(self, commit: Commit) -> None:
         with self._transaction() as db:
@@ -136,6 +138,9 @@ class SqliteStore(Store):
                 "excluded.version, marked = marked OR excluded.marked, state = excluded.state",
                 [(name, commit.version, commit.mark, s) for name, s in commit.states.items()],
             )
+            if commit.mark:
+                unwritten = commit.read_versions.keys() - commit.states.keys()
+                db.executemany("UPDATE lines SET marked = 1 WHERE name = ?", zip(unwritten))
             db.executemany("REPLACE INTO offsets VALUES (?, ?)", commit.offsets.items())
             for append in commit.appends:
                 self._append(append)
@@ -154,13 +159,15 @@ class SqliteStore(Store):
     def _check(self, commit: Commit) -> None:
         if self._holder(TURN) not in (None, commit.worker):
             raise ConflictError("another worker has the turn")
+        if self._column("PRAGMA user_version") != [FORMAT]:
+            raise ConflictError("the format changed")
         if self._column("SELECT generation FROM settings") != [commit.read_generation]:
             raise ConflictError("the settings changed")
         offsets = self.offsets()
         if any(offsets.get(source, b"") != read for source, read in commit.read_offsets.items()):
             raise ConflictError("the offsets moved")
-        versions = dict(self._lines("version", list(commit.states)))
-        if any(versions.get(name, b"") != commit.read_versions[name] for name in commit.states):
+        versions = dict(self._lines("version", list(commit.read_versions)))
+        if any(versions.get(name, b"") != read for name, read in commit.read_versions.items()):
             raise ConflictError("a line changed")
 
     def _append(self, append: Append) -> None:

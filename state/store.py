@@ -17,7 +17,7 @@ from msgspec import Struct
 from defectwatch.errors import DefectwatchError
 
 # Covers the stores' layouts and the encoding of everything kept in them.
-FORMAT = 1
+FORMAT = 2
 
 # While a worker holds this lease, no other can commit. A commit gives it up.
 TURN = "turn"
@@ -62,13 +62,13 @@ class Commit(Struct, frozen=True, kw_only=True):
     worker: str
     read_generation: bytes
     read_offsets: Mapping[str, bytes] = {}
-    read_versions: Mapping[str, bytes] = {}  # one for each of `states`
+    read_versions: Mapping[str, bytes] = {}  # of each of `states`, and of any other line
     version: bytes = b""
     states: Mapping[str, bytes] = {}
     offsets: Mapping[str, bytes] = {}
     appends: Sequence[Append] = ()
     enqueues: Sequence[Enqueue] = ()
-    mark: bool = False
+    mark: bool = False  # every line in `read_versions`
 
 
 class Store(ABC):
@@ -80,11 +80,12 @@ class Store(ABC):
 
     @abstractmethod
     def put_settings(self, settings: Versioned) -> None:
-        """Also stamps the store with its format version."""
+        """Also, in the same step, stamps the store with the present format: this upgrades it."""
 
     @abstractmethod
     def commit(self, commit: Commit) -> None:
-        """Raises ConflictError if anything read has changed or another worker has the turn."""
+        """Raises ConflictError if anything read has changed, if the store is stamped with another
+        format, or if another worker has the turn."""
 
     @abstractmethod
     def offsets(self) -> dict[str, bytes]: ...
@@ -140,10 +141,10 @@ class Store(ABC):
 
 
 def check_format(found: int, where: str) -> None:
-    if found != FORMAT:
+    if not 1 <= found <= FORMAT:
         raise DefectwatchError(
-            f"{where} holds state in format {found}, and this defectwatch reads format {FORMAT}. "
-            "Nothing was changed: upgrade defectwatch."
+            f"{where} holds state in format {found}, and this defectwatch reads formats up to "
+            f"{FORMAT}. Nothing was changed: upgrade defectwatch."
         )
 
 

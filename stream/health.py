@@ -20,10 +20,14 @@ class Health:
     def __init__(self) -> None:
         self.stopping = threading.Event()
         self.troubles: dict[str, str] = {}
+        self.starting: set[str] = set()  # what is not done yet, and is no fault
         self._logged_at_s: dict[str, float] = {}
 
+    def why_not_ready(self) -> list[str]:
+        return [f"{job}: {why}" for job, why in list(self.troubles.items())] + list(self.starting)
+
     @contextmanager
-    def riding_out(self, job: str) -> Iterator[None]:
+    def surviving_outage(self, job: str) -> Iterator[None]:
         """Swallow an outage of a server and pause, so that the caller's loop tries again."""
         try:
             yield

@@ -1,83 +1,51 @@
-"""Assembles one worker, embedded or on Kafka, and runs it until it is told to stop."""
+"""Assembles one worker from its inputs and outputs, and runs it until it is told to stop."""
 
 import asyncio
 import gc
 import logging
-import os
 import signal
 import socket
-import uuid
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 
-from defectwatch.counting import Record
+from defectwatch.engine.history import History
+from defectwatch.engine.plant import Plant
 from defectwatch.events import Messages
-from defectwatch.history import History
 from defectwatch.input.reader import Reader
-from defectwatch.plant import Plant
 from defectwatch.settings.input import InputSettings
-from defectwatch.settings.load import Settings
-from state.store import Store
-from stream.agents import Job, run_agents
-from stream.health import Health
-from stream.inbox import Inbox
-from stream.kafka.wiring import KafkaParts
-from stream.metrics import Metrics
+from stream.agents import Jobs, add_agents
 from stream.notify.wiring import make_notifiers, reroute_stranded
-from stream.readers import Readers
-from stream.shared_settings import refuse_misfits
-from stream.update_job import UpdateJob, log_record
-from stream.updater import Updater
+from stream.runner import Runner
+from stream.update.job import Announce, UpdateJob, log_record
+from stream.update.shared_settings import refuse_misfits
+from stream.update.updater import Updater
 from stream.view import View
 from stream.web.context import Context
 from stream.web.server import make_app, serving
+from stream.wiring import Inputs, Outputs
+from stream.worker import Worker
 
 _log = logging.getLogger(__name__)
 
 
 class Service:
-    """`bootstrap` is Kafka's address, or None for the embedded service."""
-
     def __init__(
-        self,
-        settings: Settings,
-        store: Store,
-        bootstrap: str | None = None,
-        accept_loss: bool = False,
-        announce: Callable[[Record], None] = log_record,
+        self, worker: Worker, inputs: Inputs, outputs: Outputs, announce: Announce = log_record
     ) -> None:
-        worker = f"{socket.gethostname()}-{os.getpid()}-{uuid.uuid4().hex[:6]}"
-        self._health = health = Health()
-        metrics, readers = Metrics(), Readers(settings)
-        notifiers = make_notifiers(settings.notify, store, worker, health, metrics)
-        refuse_misfits(store, settings)
+        self._worker = worker
+        self._health = worker.health
+        notifiers = make_notifiers(worker)
+        refuse_misfits(worker.store, worker.settings)
         _compile()
-        self._kafka = kafka = (
-            KafkaParts(bootstrap, settings, readers, store, worker, health, accept_loss)
-            if bootstrap
-            else None
+        # The first write to the store, so a start that is refused above changes nothing.
+        update = UpdateJob(worker, Updater(worker, outputs.sink), announce)
+        reroute_stranded(worker)
+        self._jobs = Jobs(
+            inputs.sources, update, notifiers, inputs.watch, outputs.publisher, outputs.audit
         )
-        inbox = Inbox(readers, settings.service.id_window)
-        updater = Updater(store, settings, worker, publishes=kafka is not None)
-        reroute_stranded(settings.notify, store, worker)
-        update = UpdateJob(kafka.source if kafka else inbox, updater, health, metrics, announce)
-        self._jobs: list[Job] = [update, *(kafka.jobs if kafka else ()), *notifiers]
         self.context = Context(
-            settings=settings,
-            store=store,
-            view=View(store),
-            intake=kafka.intake if kafka else inbox,
-            metrics=metrics,
-            uses_kafka=kafka is not None,
-            lag=lambda: kafka.watch.lag if kafka else {},
-            troubles=self._troubles,
+            worker, View(worker.store), inputs.intake, outputs.sink.rejects_topic
         )
-
-    def _troubles(self) -> list[str]:
-        troubles = [f"{job}: {why}" for job, why in list(self._health.troubles.items())]
-        if self._kafka and not self._kafka.source.joined:
-            troubles.append("intake: joining the consumer group")
-        return troubles
 
     def run(
         self,
@@ -107,9 +75,13 @@ class Service:
                 if extra:
                     extra.cancel()
 
-        name = self.context.settings.service.deployment
-        asyncio.run(run_agents(name, self._jobs, self._health, until_stopped))
-        _log.info("stopped after %s events", f"{self.context.metrics.event_count:,}")
+        async def run_agents() -> None:
+            runner = Runner(self._worker.settings.service.deployment, self._health)
+            add_agents(runner, self._jobs)
+            await runner.run(until_stopped)
+
+        asyncio.run(run_agents())
+        _log.info("stopped after %s events", f"{self._worker.metrics.event_count:,}")
 
 
 def address(listener: socket.socket) -> str:
@@ -118,8 +90,8 @@ def address(listener: socket.socket) -> str:
 
 
 def _compile() -> None:
-    """Count a made-up event, so that the first real one does not wait for Numba."""
-    event = b'{"line": "a", "result": "pass", "id": "a", "ts": 1800000000}'
+    """Count made-up events, so that the first real ones wait for neither Numba nor Arrow."""
+    event = b'{"line": "a", "result": "pass", "id": "a", "ts": "2027-01-02T08:00:00Z"}'
     plant = Plant(history=History())
-    plant.apply(Reader(InputSettings()).read(Messages(values=[event])).events, 0.0)
+    plant.apply(Reader(InputSettings()).read(Messages(values=[event] * 100)).events, 0.0)
     plant.estimates()

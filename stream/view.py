@@ -1,15 +1,17 @@
 """Reads lines from the store as estimates, whichever worker counted them."""
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-from defectwatch.estimates import estimates_of
-from defectwatch.lines import Lines
+from defectwatch.engine.estimates import estimates_of
+from defectwatch.engine.lines import Lines
 from defectwatch.records import Alert, Estimate
-from defectwatch.settings.plant import LineTables
-from state.store import Store, slices
-from stream import shared_settings
+from defectwatch.settings.lookup import LineTables
+from state.forms.lines import StoredLine, read_lines
+from state.forms.settings import decode_settings
+from state.store import Store
 
 
 class LineView(NamedTuple):
@@ -34,17 +36,12 @@ class View:
     def read(self, names: Sequence[str]) -> dict[str, LineView]:
         """Those of these lines that exist."""
         views = {}
-        for part in slices(names):
-            stored = self._store.load(part)
-            with self._scratch_lock:
-                lines = self._empty_lines()
-                lines.load({name: line.state for name, line in stored.items()})
+        for stored in read_lines(self._store, names):
+            with self.holding(stored) as lines:
                 for slot, estimate in enumerate(estimates_of(lines, range(len(lines)))):
-                    version = stored[estimate.line].version
-                    open_alerts = lines.notes[slot].open_alerts
-                    views[estimate.line] = LineView(
-                        version, estimate, open_alerts, lines.homes[slot]
-                    )
+                    version, home, _ = stored[estimate.line]
+                    open_alerts = lines.notes(slot).open_alerts
+                    views[estimate.line] = LineView(version, estimate, open_alerts, home)
         return views
 
     def all(self) -> list[LineView]:
@@ -64,10 +61,14 @@ class View:
             self._cache_generation = generation
             return list(self._cache.values())
 
-    def _empty_lines(self) -> Lines:
-        settings = self._store.settings()
-        if settings and settings.version != self._generation:
-            self._scratch = Lines(shared_settings.decode(settings))
-            self._generation = settings.version
-        self._scratch.clear()
-        return self._scratch
+    @contextmanager
+    def holding(self, stored: Mapping[str, StoredLine]) -> Iterator[Lines]:
+        """Just these lines, in this order, under the settings that are in force."""
+        with self._scratch_lock:
+            settings = self._store.settings()
+            if settings and settings.version != self._generation:
+                self._scratch = Lines(decode_settings(settings))
+                self._generation = settings.version
+            self._scratch.clear()
+            self._scratch.load({name: line.state for name, line in stored.items()})
+            yield self._scratch

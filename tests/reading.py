@@ -6,11 +6,11 @@ import msgspec
 from click.testing import CliRunner
 
 from defectwatch.events import Messages
+from defectwatch.input.files.reading import open_file
 from defectwatch.input.reader import Reader
 from defectwatch.settings.input import InputSettings
 from defectwatch.units import format_time
 from stream.cli.main import main
-from stream.files.reading import open_file
 
 
 def mapping(**settings):

@@ -10,7 +10,8 @@ from statistics import median
 
 from benchmarks.service.events import LIMIT, Workload, totals_in
 from defectwatch import InputSettings, Messages, Plant, Reader, parse_settings
-from tests.deployment.worker import Worker, run
+from tests.harness.plant_data import stored_forms
+from tests.harness.worker import Worker, run
 
 ROWS = 5_000_000
 SENT_ROWS = 500_000
@@ -72,5 +73,5 @@ def age(_: object) -> Iterator[tuple[str, ...]]:
         plant.apply(events)
         costs_ns.append(1000 * (time.process_time() - started_s))
         if million in (10, 1000):
-            (state,) = plant.lines.take_changed().values()
+            (state,) = stored_forms(plant).values()
             yield (f"{million:,} million", f"{median(costs_ns[-9:]):.0f}", f"{len(state):,}")

@@ -11,8 +11,8 @@ from confluent_kafka import OFFSET_BEGINNING, TopicPartition
 
 from benchmarks.service.events import LIMIT, Workload
 from stream.kafka import clients
-from tests.deployment.deployment import Deployment
-from tests.deployment.worker import Worker
+from tests.harness.deployment import Deployment
+from tests.harness.worker import Worker
 from tests.servers.kafka import LocalKafka
 from tests.servers.process import wait_until
 from tests.servers.redis import LocalRedis

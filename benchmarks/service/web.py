@@ -8,8 +8,8 @@ from statistics import median
 import urllib3
 
 from benchmarks.service.events import LIMIT, Workload, totals_in
-from tests.deployment.deployment import Deployment
-from tests.deployment.worker import Worker
+from tests.harness.deployment import Deployment
+from tests.harness.worker import Worker
 from tests.servers.kafka import LocalKafka
 from tests.servers.process import wait_until
 from tests.servers.redis import LocalRedis

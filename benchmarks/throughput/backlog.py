@@ -6,7 +6,7 @@ from typing import NamedTuple
 from confluent_kafka import Producer
 from confluent_kafka.admin import AdminClient, NewTopic
 
-from defectwatch.simulation import Plant
+from defectwatch.simulation import SimulatedPlant
 
 PARTITIONS = 8
 
@@ -42,7 +42,7 @@ def fill(bootstrap: str, lines: int, events: int) -> Backlog:
     )
     defectives: Counter[bytes] = Counter()
     items: Counter[bytes] = Counter()
-    for batch in Plant(lines, kind="item").batches(events):
+    for batch in SimulatedPlant(lines, kind="item").batches(events):
         items.update(batch.keys)
         for key, message in zip(batch.keys, batch.messages, strict=True):
             producer.produce(topic, message, key)

@@ -18,6 +18,7 @@ Number = float | Floats
 _LARGE = 1e5
 # From here on, skew alone is correction enough for a tail probability.
 _HUGE = 1e9
+_LOG_OF_ZERO = -750.0  # its exponential underflows
 
 
 def floats(values: ArrayLike) -> Floats:
@@ -108,18 +109,18 @@ def _log_odds_offset(a: Floats, b: Number, q: Floats) -> Floats:
 
 
 def _checked_beta_quantile(a: Floats, b: Floats, q: Floats) -> Floats:
-    """SciPy's quantile where the distribution function bears it out; elsewhere, by bisection."""
+    """SciPy's quantile where the distribution function bears it out; elsewhere, that one's root."""
     x = floats(special.betaincinv(a, b, q))
     right = np.abs(special.betainc(a, b, x) - q) <= 1e-8 * np.minimum(q, 1 - q) + 1e-15
     if right.all():
         return x
     wrong = ~right & (q > 0) & (q < 1)
-    a, b, q = a[wrong], b[wrong], q[wrong]
-    # Positive floats sort like their bits, so 62 halvings pin down any one between 0 and 1.
-    low, high = np.zeros(q.shape, np.int64), np.ones(q.shape).view(np.int64)
-    for _ in range(62):
-        middle = (low + high) // 2
-        below = special.betainc(a, b, middle.view(np.float64)) < q
-        low, high = np.where(below, middle, low), np.where(below, high, middle)
-    x[wrong] = high.view(np.float64)
+    if wrong.any():
+        from scipy.optimize.elementwise import find_root  # slow to import, and seldom needed
+
+        def excess(log_x: Floats, a: Floats, b: Floats, q: Floats) -> Floats:
+            return floats(special.betainc(a, b, np.exp(log_x)) - q)
+
+        found = find_root(excess, (_LOG_OF_ZERO, 0.0), args=(a[wrong], b[wrong], q[wrong]))
+        x[wrong] = np.exp(found.x)
     return x

@@ -1,1 +1,1 @@
-"""From a plant's messages and rows to `Events`."""
+"""From a plant's messages and files to `Events`. Nothing here remembers an earlier message."""

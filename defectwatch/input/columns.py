@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from defectwatch.events import Problem
-from defectwatch.input.values import Nested, Unreadable
 from defectwatch.units import printable
+from defectwatch.values import Nested, Unreadable
 
 T = TypeVar("T")
 Mask = NDArray[np.bool_]

@@ -9,10 +9,11 @@ from numpy.typing import NDArray
 from defectwatch.events import BETA, GAMMA
 from defectwatch.input.columns import Columns, Floats, Mask, plain_numbers
 from defectwatch.input.fields import Fields
+from defectwatch.input.numbers import MIN_EXPOSURE, amount_of
 from defectwatch.input.results import ResultWords
-from defectwatch.input.values import MIN_EXPOSURE, amount_of, shown
 from defectwatch.limits import MAX_COUNT
 from defectwatch.settings.input import LOT, RATE, RESULT
+from defectwatch.values import shown
 
 
 class Counts(NamedTuple):

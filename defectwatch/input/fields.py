@@ -1,6 +1,5 @@
 """Which of the plant's fields a mapping reads, once its defaults are filled in."""
 
-from defectwatch.input.values import word_of
 from defectwatch.settings.input import (
     LOT,
     RATE,
@@ -11,6 +10,7 @@ from defectwatch.settings.input import (
     Value,
     listed,
 )
+from defectwatch.values import word_of
 
 KEY_FIELD = "$key"
 # `send` adds these, which every mapping reads where a message has no id or line of its own.

@@ -14,8 +14,8 @@ from defectwatch.input.fields import KEY_FIELD, Fields
 from defectwatch.input.names import read_hashes, read_ids, read_lines
 from defectwatch.input.time_columns import usual_times
 from defectwatch.input.times import LATEST_S, time_of
-from defectwatch.input.values import name_of, word_of
 from defectwatch.settings.input import TOPIC_FIELD, InputSettings
+from defectwatch.values import name_of, word_of
 
 
 class Interpreter:

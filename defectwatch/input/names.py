@@ -9,8 +9,8 @@ from xxhash import xxh3_64_intdigest
 
 from defectwatch.input.columns import Codes, Columns, distinct
 from defectwatch.input.fields import KEY_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD, Fields
-from defectwatch.input.values import name_of, shown, text_of
 from defectwatch.limits import MAX_NAME_CHARS
+from defectwatch.values import name_of, shown, text_of
 
 _KEY_AS_LINE = "Kafka key"
 

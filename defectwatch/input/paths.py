@@ -1,16 +1,18 @@
 """Dotted paths, as a decoder that builds only the parts of a message that they name."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
-from functools import lru_cache
 from itertools import accumulate, chain, pairwise
-from typing import Any
+from operator import attrgetter
+from typing import Any, NamedTuple
 
 import msgspec
+from msgspec.structs import astuple
 
 from defectwatch.input.columns import hashable
 
 _EACH = "[]"
+_ERRORS = (ValueError, msgspec.DecodeError, RecursionError)
 _SCALAR = str | float | bool | None
 
 
@@ -28,18 +30,53 @@ class PathDecoder:
             if len(steps) > 1:
                 self._root.add(steps, path)
             self._root.add([path], path, literal=True)
-        row_type = self._root.struct()
-        self.decode: Callable[[Any], Any] = msgspec.json.Decoder(row_type).decode
-        self.empty_row = row_type()
+        self._decode_any = msgspec.json.Decoder(self._root.struct()).decode
+        self._usual = self._expecting(frozenset())
 
-    def columns(self, rows: list[Any]) -> dict[str, Sequence[Any]]:
+    def _expecting(self, keys: frozenset[int]) -> "_Expectation":
+        return _Expectation(keys, msgspec.json.Decoder(self._root.struct(only=keys)).decode)
+
+    def columns(
+        self, values: Sequence[bytes], on_error: Callable[[int, Exception], None]
+    ) -> dict[str, Sequence[Any]]:
+        """A message that cannot be decoded is reported, and stands as one with no fields."""
+        rows, keys = self._rows(values, on_error)
         columns: dict[str, Sequence[Any]] = {}
-        for path, values in self._root.gather(rows):
+        for path, column in self._root.gather(rows, only=keys):
             if path in columns:
-                pairs = zip(columns[path], values, strict=True)
-                values = [second if first is None else first for first, second in pairs]
-            columns[path] = values
+                pairs = zip(columns[path], column, strict=True)
+                column = [second if first is None else first for first, second in pairs]
+            columns[path] = column
         return columns
+
+    def _rows(
+        self, values: Sequence[bytes], on_error: Callable[[int, Exception], None]
+    ) -> tuple[list[Any], frozenset[int]]:
+        usual, unread = self._usual, iter(values)
+        rows: list[Any] = []
+        while len(rows) < len(values):
+            with suppress(*_ERRORS):
+                # What was decoded before a failure stays in the list, and `unread` goes on after.
+                rows.extend(map(usual.decode, unread))
+                break
+            try:
+                row = self._decode_any(values[len(rows)])
+            except _ERRORS as error:
+                on_error(len(rows), error)
+                row = self._decode_any(b"{}")
+            rows.append(row)
+            keys = {key for key, value in enumerate(astuple(row)) if value is not None}
+            if not keys <= usual.keys:
+                usual = self._usual = self._expecting(usual.keys | keys)
+        return rows, usual.keys
+
+
+class _Expectation(NamedTuple):
+    """A plant uses few of the keys that are looked for. `decode` fails on a message with any other
+    than those met so far, which shows for free that the others need not be gathered."""
+
+    keys: frozenset[int]
+    decode: Callable[[bytes], Any]
 
 
 class _Node:
@@ -59,8 +96,11 @@ class _Node:
         else:
             self.keys.setdefault(steps[0], _Node()).add(steps[1:], path)
 
-    def struct(self) -> type[msgspec.Struct]:
-        fields = [(f"f{i}", node.type(), None) for i, node in enumerate(self.keys.values())]
+    def struct(self, only: Collection[int] | None = None) -> type[msgspec.Struct]:
+        fields: list[Any] = [
+            (f"f{i}", node.type() if only is None or i in only else None, None)
+            for i, node in enumerate(self.keys.values())
+        ]
         names = {f"f{i}": key for i, key in enumerate(self.keys)}
         return msgspec.defstruct("Part", fields, rename=names, gc=False)
 
@@ -71,14 +111,16 @@ class _Node:
         item = self.each.type() if self.each else Any
         return self.struct() | list[item] | int | _SCALAR  # type: ignore[valid-type]
 
-    def gather(self, values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    def gather(
+        self, values: list[Any], only: Collection[int] | None = None
+    ) -> Iterator[tuple[str, list[Any]]]:
         for path in self.paths:
             yield path, list(map(_plain, values)) if self.keys or self.each else values
         nodes = list(self.keys.values())
-        for i in _maybe_present(values, len(nodes)):
+        for i in range(len(nodes)) if only is None else sorted(only):
             node = nodes[i]
             try:
-                inner = _comprehension(f"r.f{i}")(values)
+                inner = list(map(attrgetter(f"f{i}"), values))
             except AttributeError:
                 inner = [getattr(value, f"f{i}", None) for value in values]
             if inner[0] is not None or inner[-1] is not None or inner.count(None) < len(inner):
@@ -121,25 +163,3 @@ def _flattened(parts: tuple[Any, ...]) -> tuple[Any, ...]:
 
 def _plain(value: object) -> object:
     return {} if isinstance(value, msgspec.Struct) else [] if isinstance(value, list) else value
-
-
-def _maybe_present(rows: list[Any], width: int) -> Sequence[int]:
-    """The fields worth gathering. Mostly, those that the first row lacks are in few rows."""
-    lacking = [i for i in range(width) if getattr(rows[0], f"f{i}", None) is None]
-    test = " or ".join([f"r.f{i} is not None" for i in lacking])
-    with suppress(AttributeError):
-        fuller = _comprehension("r", test)(rows) if lacking else []
-        if len(fuller) < len(rows) / 4:
-            absent = [i for i in lacking if not _comprehension("1", f"r.f{i} is not None")(fuller)]
-            return [i for i in range(width) if i not in absent]
-    return range(width)
-
-
-@lru_cache(maxsize=1024)
-def _comprehension(item: str, test: str = "True") -> Callable[[list[Any]], list[Any]]:
-    """An attribute spelled out in code is read several times as fast as through `attrgetter`.
-
-    Only our own attribute names, f0 and so on, go into the code.
-    """
-    built: Callable[[list[Any]], list[Any]] = eval(f"lambda rows: [{item} for r in rows if {test}]")
-    return built

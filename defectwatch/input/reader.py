@@ -45,21 +45,11 @@ class Reader:
     def decode(self, values: Sequence[bytes | None]) -> Columns:
         columns = Columns(len(values), {})
         if values:
-            rows = self._rows(_screened(values, columns), columns)
-            columns.values = self._decoder.columns(rows)
+            screened = _screened(values, columns)
+            columns.values = self._decoder.columns(
+                screened, lambda row, why: columns.close(row, _why_undecodable(screened[row], why))
+            )
         return columns
-
-    def _rows(self, values: Sequence[Any], columns: Columns) -> list[Any]:
-        rows: list[Any] = []
-        decoded = map(self._decoder.decode, values)
-        while len(rows) < len(values):
-            try:
-                # What was decoded before a failure stays in the list, and `map` goes on after it.
-                rows.extend(decoded)
-            except (ValueError, msgspec.DecodeError, RecursionError) as error:
-                columns.close(len(rows), _why_undecodable(values[len(rows)], error))
-                rows.append(self._decoder.empty_row)
-        return rows
 
 
 def _screened(values: Sequence[Any], columns: Columns) -> Sequence[bytes]:

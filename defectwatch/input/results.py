@@ -1,7 +1,7 @@
 """Pass and fail, in a plant's own words."""
 
-from defectwatch.input.values import Unreadable, word_of
 from defectwatch.settings.input import InputSettings
+from defectwatch.values import Unreadable, word_of
 
 # (defectives, items). A skipped unit is neither, so it adds nothing to a lot.
 Found = tuple[int, int]

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from defectwatch.input.values import Unreadable, text_of
 from defectwatch.settings.input import NUMERIC_TIME_FORMATS, InputSettings
+from defectwatch.values import Unreadable, text_of
 
 LATEST_S = 7_258_118_400.0  # 2200-01-01
 

@@ -7,8 +7,8 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from defectwatch.input.values import Unreadable, name_of, word_of
 from defectwatch.limits import MAX_COUNT, MAX_DEFECT_TYPES
+from defectwatch.values import Unreadable, name_of, word_of
 
 Value = str | int | float | bool
 CountName = Literal["inspected", "defective", "good", "defects", "exposure"]

@@ -14,7 +14,7 @@ from defectwatch.errors import SettingsError
 from defectwatch.events import MODEL_NAMES
 from defectwatch.settings.input import InputSettings
 from defectwatch.settings.line import LineSettings
-from defectwatch.settings.plant import LineSettingsLookup, LineTables, Table, prior_for
+from defectwatch.settings.lookup import LineSettingsLookup, LineTables, Table, prior_for
 from defectwatch.settings.service import KafkaSettings, Route, ServiceSettings
 from defectwatch.units import parse_duration_s, parse_rate
 

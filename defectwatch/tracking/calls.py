@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from defectwatch.tracking.layout import (
+from defectwatch.tracking.dtypes import (
     CLOSE,
     OBSERVE,
     OUTBOX,
@@ -74,6 +74,15 @@ def summarise(tracks: Records, tunings: Records, slots: ArrayLike) -> Records:
     """One SUMMARY for each slot. This changes nothing."""
     samples = _run(SUMMARISE, tracks, tunings, slots, _NO_EVENTS, np.ones(np.shape(slots), bool))
     return samples["summary"]
+
+
+def judged(summaries: Any, figure: str) -> Any:
+    """`records.judged_rate`, for one figure of one summary or of an array of them."""
+    return np.where(has_true_rate(summaries), summaries[f"true_{figure}"], summaries[figure])
+
+
+def has_true_rate(summaries: Any) -> Any:
+    return ~np.isnan(summaries["true_mean"])
 
 
 def _plain(values: ArrayLike, dtype: Any) -> NDArray[Any]:

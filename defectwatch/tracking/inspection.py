@@ -6,7 +6,7 @@ false calls. On a Beta line it is false_reject_rate + true * (1 - false_reject_r
 
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of, score_of, score_of_difference
-from defectwatch.tracking.layout import Tuning
+from defectwatch.tracking.dtypes import Tuning
 
 
 @compiled

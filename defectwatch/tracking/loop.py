@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from defectwatch.tracking import mixture, signals
 from defectwatch.tracking.compiling import compiled, entry_point
-from defectwatch.tracking.layout import (
+from defectwatch.tracking.dtypes import (
     CLOSE,
     LIMIT,
     OBSERVE,

@@ -4,14 +4,14 @@ import math
 
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of, normal_cdf, score_above
-from defectwatch.tracking.inspection import true_score
-from defectwatch.tracking.layout import (
+from defectwatch.tracking.dtypes import (
     BAD_LOT,
     OUTLIER,
     Outbox,
     Track,
     Tuning,
 )
+from defectwatch.tracking.inspection import true_score
 from defectwatch.tracking.mixture import beta_of, likeliest
 from defectwatch.tracking.signals import MIN_DEFECTS, fire, is_on
 

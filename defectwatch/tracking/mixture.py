@@ -10,7 +10,7 @@ import math
 from defectwatch.events import BETA
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import log_evidence, mean_of, variance_of
-from defectwatch.tracking.layout import MAX_RUNS, Run, Track, Tuning
+from defectwatch.tracking.dtypes import MAX_RUNS, Run, Track, Tuning
 
 POOL_DEFECTS = 0.7  # the pool is full at this many expected defects
 NEW_RATE = 2.6  # a new run's prior is exponential, with this many times the present mean

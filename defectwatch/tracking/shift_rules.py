@@ -2,8 +2,7 @@
 
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import log_evidence, mean_of, normal_cdf, score_above
-from defectwatch.tracking.inspection import floor_and_gain, true_mean_of
-from defectwatch.tracking.layout import (
+from defectwatch.tracking.dtypes import (
     SHIFT_DOWN,
     SHIFT_UP,
     Outbox,
@@ -11,6 +10,7 @@ from defectwatch.tracking.layout import (
     Track,
     Tuning,
 )
+from defectwatch.tracking.inspection import floor_and_gain, true_mean_of
 from defectwatch.tracking.mixture import beta_of
 from defectwatch.tracking.signals import fire, is_on, rests_on_silence
 

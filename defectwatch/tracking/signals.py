@@ -4,7 +4,7 @@ import math
 
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of
-from defectwatch.tracking.layout import (
+from defectwatch.tracking.dtypes import (
     BAD_LOT,
     LIMIT,
     OUTLIER,

@@ -4,14 +4,14 @@ import math
 
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import log_evidence, mean_of
-from defectwatch.tracking.inspection import floor_and_gain, is_imperfect, true_mean_of
-from defectwatch.tracking.layout import (
+from defectwatch.tracking.dtypes import (
     LIMIT,
     NO_DEFECTS,
     Outbox,
     Track,
     Tuning,
 )
+from defectwatch.tracking.inspection import floor_and_gain, is_imperfect, true_mean_of
 from defectwatch.tracking.mixture import beta_of, likeliest
 from defectwatch.tracking.signals import MIN_DEFECTS, fire, is_on, resolve, rests_on_silence
 from defectwatch.tracking.summary import OBSERVED, UNBOUNDED, cdf

@@ -13,8 +13,8 @@ from defectwatch.tracking.conjugate import (
     score_of,
     variance_of,
 )
+from defectwatch.tracking.dtypes import Run, Summary, Track, Tuning
 from defectwatch.tracking.inspection import floor_and_gain, is_imperfect, true_score
-from defectwatch.tracking.layout import Run, Summary, Track, Tuning
 from defectwatch.tracking.mixture import beta_of
 from defectwatch.tracking.variation import correlation
 

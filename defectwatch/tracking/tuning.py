@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from defectwatch.inference.gamma import Gamma
-from defectwatch.priors import make_prior
+from defectwatch.inference.priors import make_prior
 from defectwatch.settings.line import LineSettings
-from defectwatch.tracking.layout import RULES, TUNING
+from defectwatch.tracking.dtypes import RULES, TUNING
 
 
 def tuning_of(settings: LineSettings) -> np.void:

@@ -2,9 +2,10 @@
 
 import math
 
+from defectwatch.events import BETA
 from defectwatch.tracking import mixture, variation
 from defectwatch.tracking.compiling import compiled
-from defectwatch.tracking.layout import Outbox, Track, Tuning
+from defectwatch.tracking.dtypes import Outbox, Track, Tuning
 from defectwatch.tracking.lot_rules import judge_lot
 from defectwatch.tracking.shift_rules import judge_shift
 
@@ -17,6 +18,12 @@ def _add(total: float, rest: float, value: float) -> tuple[float, float]:
     rest += (total - (rounded - taken)) + (value - taken)
     total = rounded + rest
     return total, rest - (total - rounded)
+
+
+@compiled
+def _is_single_item(track: Track, size: float) -> bool:
+    """Any other event is a lot, and so is every event of a Gamma line."""
+    return bool(track.model == BETA and size == 1)
 
 
 @compiled
@@ -52,7 +59,7 @@ def _note_rate_at_defect(track: Track) -> None:
 @compiled
 def _learn(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float) -> bool:
     beta = mixture.beta_of(track)
-    is_lot, is_outlier = size > beta, False
+    is_lot, is_outlier = not _is_single_item(track, size), False
     discount = trust = 1.0
     if is_lot:
         rate = variation.typical_rate(track, count, size)
@@ -98,7 +105,7 @@ def take(
     track.size, track.size_rest = _add(track.size, track.size_rest, size)
     if size == 0:
         return False
-    if count == 0 and size == mixture.beta_of(track) and _pool(track, size):
+    if count == 0 and _is_single_item(track, size) and _pool(track, size):
         return False  # a pass: most events end here
     track.count, track.count_rest = _add(track.count, track.count_rest, count)
     if track.run_count == 0:

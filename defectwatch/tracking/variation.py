@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import log_evidence, variance_of
-from defectwatch.tracking.layout import VARIATION_STEPS, Track
+from defectwatch.tracking.dtypes import VARIATION_STEPS, Track
 from defectwatch.tracking.mixture import beta_of, likeliest
 
 # Standard deviations and their prior weights. The last are for units that fail together.
@@ -34,6 +34,7 @@ FEW_LOTS = 5  # after these, an outlier is scored only if it comes within HABIT_
 HABIT_LOTS = 50
 CAUTIOUS_VARIATION = 0.1  # the most that doubt alone can stand for
 EARLY_VARIATION = 0.03  # added while few lots have been seen
+RESUMED_DOUBT = 0.3  # of the log of a standard deviation that is taken over without its scores
 
 
 @compiled
@@ -148,3 +149,14 @@ def weaken_past(track: Track, factor: float) -> None:
     )
     track.pool *= factor
     track.clean *= factor
+
+
+def resume(track: np.void) -> None:
+    """Take up a known `variation`, as if it had been learned from the last lots."""
+    if not track["variation"] > 0:
+        return
+    miss = (_LOG_SD - math.log(track["variation"]) / 2) / RESUMED_DOUBT
+    track["variation_scores"] = np.maximum(-(miss**2) / 2, -MAX_DEFICIT)
+    track["cautious_variation"] = track["variation"]
+    track["lots_scored"] = track["lots_count"] = TYPICAL_LOTS
+    track["lots_size"] = TYPICAL_LOTS / track["mean"]

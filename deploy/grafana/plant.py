@@ -4,7 +4,7 @@ from grafana_foundation_sdk.builders.dashboard import Dashboard
 
 from deploy.grafana.panels import Panel, Series, Style, above_zero, chart, line_table, number, page
 from deploy.grafana.queries import STATUS, UNITS, Lines
-from stream.metrics import STATUS_LEVELS
+from stream.web.line_series import STATUS_LEVELS
 
 _LINES = Lines('job="$job"')
 _RAISED = 'defectwatch_alerts_total{job="$job", state="firing"}'

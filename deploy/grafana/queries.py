@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from deploy.grafana.panels import in_words
-from stream.metrics import STATUS_LEVELS
+from stream.web.line_series import STATUS_LEVELS
 
 _COLOURS = {
     "ok": "green",

@@ -14,7 +14,7 @@ def act(url: str, path: str, by: str, why: str, as_json: bool) -> None:
     import msgspec
 
     from defectwatch.units import printable
-    from stream.client import Client
+    from stream.cli.client import Client
 
     answer = Client(url).post(path, {"by": by, "why": why})
     click.echo(answer.decode() if as_json else printable(msgspec.json.decode(answer)["message"]))

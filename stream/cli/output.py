@@ -42,7 +42,7 @@ def describe_alert(record: Alert | Action) -> str:
 
 
 def describe_rate(estimate: Estimate) -> str:
-    now = estimate.true_rate.current if estimate.true_rate else estimate.current
+    now = estimate.judged
     if now is None or estimate.total.size == 0:
         return "no data"
     if estimate.total.count == 0:

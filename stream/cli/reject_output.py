@@ -5,8 +5,8 @@ from collections import Counter
 
 import click
 
+from defectwatch.input.rejects import original_bytes
 from defectwatch.records import Reject
-from defectwatch.rejects import original_bytes
 from defectwatch.units import printable
 from stream.cli.output import print_record
 

@@ -1,1 +1,1 @@
-"""Kafka in and out."""
+"""Kafka's clients, topics and offsets, for the source, the publisher and the commands."""

@@ -4,10 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from msgspec import Struct
-
 from defectwatch.records import Alert, Rule
 from defectwatch.units import printable
+from state.forms.handled import Handled
 
 Kind = Literal["failure", "warning", "success"]
 
@@ -26,20 +25,6 @@ _ABOUT_ONE_LOT = {"bad_lot", "outlier"}
 # An alert that one lot opened and the next few closed needs no all-clear.
 _BRIEF_EVENTS = 3
 _SENTENCES_SHOWN = 10
-
-
-class Handled(Struct, array_like=True, frozen=True):
-    """The part of an alert that is remembered once it has been dealt with. It is stored."""
-
-    id: str
-    cause: str
-    rule: Rule
-    state: str
-    seq: int
-
-    @classmethod
-    def of(cls, alert: Alert) -> "Handled":
-        return cls(alert.id, alert.cause, alert.rule, alert.state, alert.seq)
 
 
 class Notice(NamedTuple):

@@ -8,13 +8,13 @@ import msgspec
 
 from defectwatch.records import Alert
 from defectwatch.settings.service import Route
-from state.store import Append, Entry, Store
-from stream import layout
-from stream.health import Health
-from stream.lease import Lease
-from stream.metrics import Metrics
-from stream.notify.merging import Handled, Notice, digest, plan
+from state import keys
+from state.forms.handled import Handled, decode_handled, encode_handled
+from state.lease import Lease
+from state.store import Append, Entry
+from stream.notify.merging import Notice, digest, plan
 from stream.notify.routes import route_key, wants
+from stream.worker import Worker
 
 _log = logging.getLogger(__name__)
 
@@ -24,27 +24,18 @@ _BURST = 10
 _MAX_RETRY_S = 30
 
 _decode_alert = msgspec.json.Decoder(Alert).decode
-_decode_handled = msgspec.json.Decoder(Handled).decode
 
 
 class Notifier:
     """`routes` share one URL. A crash just after a message is sent can repeat that message."""
 
-    overlaps = False
-
     def __init__(
-        self,
-        routes: Sequence[Route],
-        send: Callable[[Notice], str | None],
-        store: Store,
-        worker: str,
-        health: Health,
-        metrics: Metrics,
+        self, routes: Sequence[Route], send: Callable[[Notice], str | None], worker: Worker
     ) -> None:
         key = route_key(routes[0])
         self.name = f"notify-{routes[0].url.partition(':')[0]}-{key[:6]}"
-        self._queue = layout.notifications_queue(key)
-        self._memory = layout.notified_log(key)
+        self._queue = keys.notifications_queue(key)
+        self._memory = keys.notified_log(key)
         self._routes = routes
         self._unsettled: list[Handled] = []  # sent, but a full store could not note it
         self._per_s = min(route.max_per_hour for route in routes) / 3600
@@ -52,19 +43,19 @@ class Notifier:
         self._allowance, self._allowed_at_s = self._burst, time.monotonic()
         self._retry_s, self._not_before_s = 1.0, 0.0
         self._send = send
-        self._store = store
-        self._lease = Lease(store, self._queue, worker, _LEASE_S)
-        self._health = health
-        self._metrics = metrics
+        self._store = worker.store
+        self._lease = Lease(worker.store, self._queue, worker.name, _LEASE_S)
+        self._health = worker.health
+        self._metrics = worker.metrics
 
-    def wait(self) -> list[Entry] | None:
-        with self._health.riding_out(self.name):
+    def wait_for_alerts(self) -> list[Entry] | None:
+        with self._health.surviving_outage(self.name):
             if not (self._lease.hold() and self._may_send()):
                 self._health.stopping.wait(0.5)
             elif self._store.peek(self._queue, 1, 0.5) and not self._health.stopping.wait(
                 _GATHER_S
             ):
-                return self._store.peek(self._queue, layout.NOTIFICATIONS_KEPT)
+                return self._store.peek(self._queue, keys.NOTIFICATIONS_KEPT)
         return None
 
     def _may_send(self) -> bool:
@@ -73,12 +64,12 @@ class Notifier:
         self._allowance, self._allowed_at_s = min(self._burst, self._allowance + earned), now_s
         return self._allowance >= 1 and now_s >= self._not_before_s
 
-    def do(self, entries: list[Entry]) -> None:
-        with self._health.riding_out(self.name):
+    def tell(self, entries: list[Entry]) -> None:
+        with self._health.surviving_outage(self.name):
             waiting = [(entry.id, _decode_alert(entry.data)) for entry in entries]
             (memory,) = self._store.read_logs([self._memory])
             alerts = [alert for _, alert in waiting]
-            handled = [*map(_decode_handled, memory), *self._unsettled]
+            handled = [*map(decode_handled, memory), *self._unsettled]
             notices = plan(handled, alerts, self._wants_all_clear)
             if len(notices) > self._allowance:
                 notices = [digest(notices)]
@@ -113,8 +104,8 @@ class Notifier:
 
     def _settle(self, handled: list[tuple[str, Alert]]) -> None:
         if handled:
-            remembered = [msgspec.json.encode(Handled.of(alert)) for _, alert in handled]
-            memory = Append(self._memory, remembered, layout.NOTIFICATIONS_KEPT)
+            remembered = [encode_handled(Handled.of(alert)) for _, alert in handled]
+            memory = Append(self._memory, remembered, keys.NOTIFICATIONS_KEPT)
             self._store.remove(self._queue, [entry_id for entry_id, _ in handled], memory)
 
     def close(self) -> None:

@@ -1,11 +1,15 @@
 """Which alerts go to which address."""
 
+from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
+import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from defectwatch.records import Alert
 from defectwatch.settings.service import Route
+from state import keys
+from state.store import Enqueue
 
 
 def route_key(route: Route) -> str:
@@ -18,3 +22,12 @@ def wants(route: Route, alert: Alert) -> bool:
     return (route.rules is None or alert.rule in route.rules) and any(
         alert.line == pattern or fnmatchcase(alert.line, pattern) for pattern in patterns
     )
+
+
+def notifications(routes: Sequence[Route], alerts: Iterable[Alert]) -> list[Enqueue]:
+    """Each alert, once for each address that wants it."""
+    return [
+        Enqueue(keys.notifications_queue(key), msgspec.json.encode(alert), keys.NOTIFICATIONS_KEPT)
+        for alert in alerts
+        for key in {route_key(route) for route in routes if wants(route, alert)}
+    ]

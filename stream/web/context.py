@@ -1,30 +1,20 @@
 """What the routes work with, and how they answer."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import msgspec
 from aiohttp import web
 
-from defectwatch.settings.load import Settings
-from state.store import Store
-from stream.intake import Intake
-from stream.kafka.offsets import Partition
-from stream.metrics import Metrics
+from stream.sources.intake import Intake
 from stream.view import View
+from stream.worker import Worker
 
 
-@dataclass(frozen=True, kw_only=True)
-class Context:
-    settings: Settings
-    store: Store
+class Context(NamedTuple):
+    worker: Worker
     view: View
     intake: Intake
-    metrics: Metrics
-    uses_kafka: bool
-    lag: Callable[[], Mapping[Partition, int]]
-    troubles: Callable[[], list[str]]  # empty when the worker is ready
+    rejects_topic: str | None  # None where rejects are kept in the store
 
 
 CONTEXT = web.AppKey("context", Context)

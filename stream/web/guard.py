@@ -9,8 +9,8 @@ from aiohttp.typedefs import Handler, Middleware
 
 from defectwatch.errors import DefectwatchError
 from defectwatch.limits import MAX_REQUEST_BYTES
-from stream.intake import TooManyIdsError
-from stream.readers import UnknownTopicError
+from stream.sources.intake import TooManyIdsError
+from stream.sources.readers import UnknownTopicError
 from stream.web.context import RefusedError, json_response
 
 _READS = {"GET", "HEAD"}

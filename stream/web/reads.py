@@ -1,30 +1,52 @@
 """The routes that only look. Each shows the whole deployment, whichever worker answers."""
 
 import asyncio
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
+from msgspec import Meta, Struct
 
+from defectwatch.records import Action, Alert, Estimate, Reject
+from state import keys
 from state.store import StoreUnavailableError
-from stream import layout
-from stream.metrics import line_series, most_important
 from stream.view import LineView
 from stream.web.context import CONTEXT, Context, RefusedError, json_response
+from stream.web.line_series import line_series, most_important
+from stream.web.routing import Routes
 
-routes = web.RouteTableDef()
+routes = Routes()
+
+
+class LogQuery(Struct):
+    limit: Annotated[int, Meta(ge=1, le=10**9, description="The newest so many")] = 10_000
+
+
+class AlertsQuery(LogQuery):
+    line: Annotated[str | None, Meta(description="Only this line's")] = None
+    open: bool = False
+
+
+class Liveness(Struct):
+    events: int
+
+
+class Readiness(Struct):
+    ready: bool
+    troubles: list[str]
+    lag: int
 
 
 @routes.get("/api/lines")
-async def list_lines(request: web.Request) -> web.Response:
+async def list_lines(request: web.Request) -> list[Estimate]:
     """Every line's latest estimate, by name."""
-    views = await asyncio.to_thread(request.app[CONTEXT].view.all)
-    return json_response([view.estimate for view in views])
+    return [view.estimate for view in await lines_asked_for(request, None)]
 
 
 @routes.get(r"/api/lines/{line:[\s\S]+}")
-async def get_line(request: web.Request) -> web.Response:
+async def get_line(request: web.Request) -> Estimate:
     """One line's latest estimate."""
-    return json_response((await find_line(request)).estimate)
+    return (await find_line(request)).estimate
 
 
 async def find_line(request: web.Request) -> LineView:
@@ -35,48 +57,40 @@ async def find_line(request: web.Request) -> LineView:
     return views[line]
 
 
-@routes.get("/api/alerts")
-async def list_alerts(request: web.Request) -> web.Response:
+@routes.get("/api/alerts", {200: list[Alert | Action]})
+async def list_alerts(request: web.Request, query: AlertsQuery) -> web.Response:
     """The latest alerts and actions, oldest first; or with `open=true`, the alerts open now."""
-    if request.query.get("open", "false").lower() in ("false", "0"):
-        line = request.query.get("line")
-        return await _log(request, layout.ALERTS if line is None else layout.alerts_log(line))
-    views = await lines_asked_for(request)
+    if not query.open:
+        log = keys.ALERTS if query.line is None else keys.alerts_log(query.line)
+        return await _log(request, log, query.limit)
+    views = await lines_asked_for(request, query.line)
     return json_response([alert for view in views for alert in view.open_alerts])
 
 
-async def lines_asked_for(request: web.Request) -> list[LineView]:
-    """The one named by `?line=`, or else all."""
-    view, line = request.app[CONTEXT].view, request.query.get("line")
+async def lines_asked_for(request: web.Request, line: str | None) -> list[LineView]:
+    """That one, or else all."""
+    view = request.app[CONTEXT].view
     if line is None:
         return await asyncio.to_thread(view.all)
     return list((await asyncio.to_thread(view.read, [line])).values())
 
 
-@routes.get("/api/rejects")
-async def list_rejects(request: web.Request) -> web.Response:
+@routes.get("/api/rejects", {200: list[Reject]})
+async def list_rejects(request: web.Request, query: LogQuery) -> web.Response:
     """The latest rejects of the embedded service, oldest first."""
-    context = request.app[CONTEXT]
-    if context.uses_kafka:
-        topic = context.settings.kafka.rejected_topic
+    if topic := request.app[CONTEXT].rejects_topic:
         raise RefusedError(
             404, f"rejects are on the topic {topic}: use `rejects --kafka HOST:PORT`"
         )
-    return await _log(request, layout.REJECTS)
+    return await _log(request, keys.REJECTS, query.limit)
 
 
-async def _log(request: web.Request, log: str) -> web.Response:
-    try:
-        newest = msgspec.convert(request.query.get("limit", "10000"), int, strict=False)
-    except ValueError:
-        newest = 0
-    if not 1 <= newest <= 10**9:
-        raise RefusedError(400, "limit must be a whole number from 1 to 1,000,000,000")
-    (records,) = await asyncio.to_thread(request.app[CONTEXT].store.read_logs, [log], newest)
+async def _log(request: web.Request, log: str, newest: int) -> web.Response:
+    (records,) = await asyncio.to_thread(request.app[CONTEXT].worker.store.read_logs, [log], newest)
     return json_response(list(map(msgspec.Raw, records)))
 
 
-@routes.get("/metrics")
+@routes.get("/metrics", {200: "text/plain"})
 async def get_metrics(request: web.Request) -> web.Response:
     """Prometheus metrics."""
     body = await asyncio.to_thread(_metrics_text, request.app[CONTEXT])
@@ -87,11 +101,12 @@ async def get_metrics(request: web.Request) -> web.Response:
 
 def _metrics_text(context: Context) -> bytes:
     """While the store is down there are no line series, rather than stale ones."""
-    metrics, settings = context.metrics, context.settings
+    worker = context.worker
+    metrics, settings = worker.metrics, worker.settings
     lines = ""
     try:
         views = context.view.all()
-        metrics.outbox.set(context.store.queue_length(layout.OUTBOX))
+        metrics.outbox.set(worker.store.queue_length(keys.OUTBOX))
     except StoreUnavailableError:
         metrics.store_up.set(0)
     else:
@@ -100,20 +115,20 @@ def _metrics_text(context: Context) -> bytes:
         metrics.store_up.set(1)
         metrics.lines.set(len(views))
         metrics.lines_left_out.set(len(views) - len(shown))
-    metrics.ready.set(not context.troubles())
-    return metrics.text(context.lag()) + lines.encode()
+    metrics.ready.set(not worker.health.why_not_ready())
+    return metrics.text(worker.backlog.events) + lines.encode()
 
 
 @routes.get("/healthz")
-async def get_health(request: web.Request) -> web.Response:
+async def get_health(request: web.Request) -> Liveness:
     """The number of events that this worker has committed since it started."""
-    return json_response({"events": request.app[CONTEXT].metrics.event_count})
+    return Liveness(request.app[CONTEXT].worker.metrics.event_count)
 
 
-@routes.get("/readyz")
+@routes.get("/readyz", {200: Readiness, 503: Readiness})
 async def get_readiness(request: web.Request) -> web.Response:
     """200 if this worker can count and publish, or else 503 with what is wrong."""
-    context = request.app[CONTEXT]
-    troubles = context.troubles()
-    answer = {"ready": not troubles, "troubles": troubles, "lag": sum(context.lag().values())}
+    worker = request.app[CONTEXT].worker
+    troubles = worker.health.why_not_ready()
+    answer = Readiness(not troubles, troubles, worker.backlog.total)
     return json_response(answer, 503 if troubles else 200)

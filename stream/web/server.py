@@ -8,8 +8,8 @@ from aiohttp import web
 
 from defectwatch.errors import DefectwatchError
 from defectwatch.limits import MAX_REQUEST_BYTES
-from stream.board import routes as board
 from stream.web import openapi, reads, writes
+from stream.web.board import routes as board
 from stream.web.context import CONTEXT, Context
 from stream.web.guard import errors_as_json, guard, is_loopback
 
@@ -33,8 +33,8 @@ def make_app(context: Context, token: str | None) -> web.Application:
     )
     app[CONTEXT] = context
     writes.add_to(app)
-    app.add_routes(reads.routes)
-    app.add_routes(openapi.routes)
+    reads.routes.add_to(app)
+    openapi.routes.add_to(app)
     board.add_to(app)
     return app
 

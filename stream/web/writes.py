@@ -4,18 +4,22 @@ import asyncio
 import codecs
 import time
 import uuid
-from typing import Annotated, TypeVar
+from typing import Annotated
 
 import msgspec
 from aiohttp import web
 
 from defectwatch.events import Ack, Name, Reason, Reset
 from defectwatch.limits import MAX_NAME_CHARS, MAX_REQUEST_EVENTS
-from stream import layout
+from defectwatch.records import Action
+from state import keys
+from stream.sources.receipt import Receipt
 from stream.web.context import CONTEXT, Context, RefusedError, json_response
 from stream.web.reads import find_line, lines_asked_for
+from stream.web.routing import Routes
+from stream.web.schemas import EVENTS
 
-routes = web.RouteTableDef()
+routes = Routes()
 
 _JSON_LINES = {"application/x-ndjson", "application/jsonl", "application/x-jsonlines"}
 _CONFIRM_S = 5
@@ -25,7 +29,6 @@ _LARGE_REQUESTS = web.AppKey("large_requests", asyncio.Semaphore)
 _SMALL_BYTES = 2**16
 
 _split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
-_Body = TypeVar("_Body")
 
 
 class ResetRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -38,27 +41,40 @@ class AckRequest(msgspec.Struct, forbid_unknown_fields=True):
     why: Reason = ""
 
 
+class AckQuery(msgspec.Struct):
+    line: Annotated[str | None, msgspec.Meta(description="Its line, which saves a search")] = None
+
+
+class EventsQuery(msgspec.Struct):
+    topic: Annotated[str | None, msgspec.Meta(description="Read them as from this topic")] = None
+
+
+class Waiting(msgspec.Struct):
+    id: str
+    message: str
+
+
 def add_to(app: web.Application) -> None:
     app[_LARGE_REQUESTS] = asyncio.Semaphore(4)
-    app.add_routes(routes)
+    routes.add_to(app)
 
 
-@routes.post("/api/events")
-async def post_events(request: web.Request) -> web.Response:
+@routes.post("/api/events", {200: Receipt, 422: Receipt}, reads=EVENTS)
+async def post_events(request: web.Request, query: EventsQuery) -> web.Response:
     """Count one event, an array of them, or JSON Lines. Answers once they are durable."""
     if request.content_length is not None and request.content_length <= _SMALL_BYTES:
-        return await _take_events(request)
+        return await _take_events(request, query.topic)
     async with request.app[_LARGE_REQUESTS]:
-        return await _take_events(request)
+        return await _take_events(request, query.topic)
 
 
-async def _take_events(request: web.Request) -> web.Response:
+async def _take_events(request: web.Request, topic: str | None) -> web.Response:
     try:
         body = await asyncio.wait_for(request.read(), _UPLOAD_S)
     except TimeoutError:
         raise RefusedError(408, f"the body did not arrive within {_UPLOAD_S} s") from None
     values = _messages(body.removeprefix(codecs.BOM_UTF8), request.content_type)
-    receipt = await request.app[CONTEXT].intake.submit_events(values, request.query.get("topic"))
+    receipt = await request.app[CONTEXT].intake.submit_events(values, topic)
     nothing_counted = receipt.rejected and not receipt.accepted and not receipt.repeats
     return json_response(receipt, 422 if nothing_counted else 200)
 
@@ -94,22 +110,22 @@ def _refuse_past_limit(events: int) -> None:
         )
 
 
-@routes.post(r"/api/lines/{line:[\s\S]+}/reset")
-async def reset_line(request: web.Request) -> web.Response:
+@routes.post(r"/api/lines/{line:[\s\S]+}/reset", {200: Action, 202: Waiting})
+async def reset_line(request: web.Request, body: ResetRequest) -> web.Response:
     """Start a line from its prior again, and resolve its alerts."""
-    body = await _body(request, ResetRequest)
     view = await find_line(request)
     line, now_s = view.estimate.line, time.time()
     reset = Reset(id=_new_id(), line=line, time_s=now_s, by=body.by, why=body.why)
     return await _submit(request.app[CONTEXT], reset, view.home)
 
 
-@routes.post("/api/alerts/{alert}/ack")
-async def acknowledge_alert(request: web.Request) -> web.Response:
+@routes.post("/api/alerts/{alert}/ack", {200: Action, 202: Waiting})
+async def acknowledge_alert(
+    request: web.Request, query: AckQuery, body: AckRequest
+) -> web.Response:
     """Acknowledge an open alert, by its id. Naming its `line` saves looking through all."""
-    body = await _body(request, AckRequest)
     context, episode = request.app[CONTEXT], request.match_info["alert"]
-    for view in await lines_asked_for(request):
+    for view in await lines_asked_for(request, query.line):
         if any(alert.episode == episode for alert in view.open_alerts):
             line, now_s = view.estimate.line, time.time()
             ack = Ack(
@@ -125,22 +141,17 @@ def _new_id() -> str:
     return uuid.uuid4().hex[:20]
 
 
-async def _body(request: web.Request, kind: type[_Body]) -> _Body:
-    try:
-        return msgspec.json.decode(await request.read() or b"{}", type=kind)
-    except (ValueError, RecursionError) as error:
-        raise RefusedError(400, str(error)) from error
-
-
 async def _submit(context: Context, control: Reset | Ack, home: str) -> web.Response:
     """200 with the action's record once it has been applied; 202 if it waits behind a backlog."""
     await context.intake.submit_control(control, home)
     deadline_s = time.monotonic() + _CONFIRM_S
     while time.monotonic() < deadline_s:
-        (log,) = await asyncio.to_thread(context.store.read_logs, [layout.alerts_log(control.line)])
+        (log,) = await asyncio.to_thread(
+            context.worker.store.read_logs, [keys.alerts_log(control.line)]
+        )
         for record in log:
             if control.id.encode() in record:
                 return json_response(msgspec.Raw(record))
         await asyncio.sleep(0.03)
     waiting = f"{control.line}: stored, and will be applied after the events that came before it"
-    return json_response({"id": control.id, "message": waiting}, 202)
+    return json_response(Waiting(control.id, waiting), 202)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from defectwatch.simulation import DAY_S, Feed, Plant
+from defectwatch.simulation import DAY_S, Pacer, Plant, SimulatedPlant
 
 
 def messages(plant, events):
@@ -28,15 +28,15 @@ def time_s(event):
 
 
 def test_the_seed_decides_the_events_and_a_short_run_begins_a_longer_one():
-    long = messages(Plant(seed=3), 40_000)
+    long = messages(SimulatedPlant(seed=3), 40_000)
     assert len(long) == 40_000
-    assert messages(Plant(seed=3), 20_000) == long[:20_000]
-    assert messages(Plant(seed=4), 20_000) != long[:20_000]
+    assert messages(SimulatedPlant(seed=3), 20_000) == long[:20_000]
+    assert messages(SimulatedPlant(seed=4), 20_000) != long[:20_000]
 
 
 @pytest.mark.parametrize("lines", [1, 12, 1000])
 def test_every_line_sends_events_under_its_own_key_and_has_a_limit(lines):
-    plant = Plant(lines)
+    plant = SimulatedPlant(lines)
     seen = set()
     for batch in plant.batches(60_000):
         names = [json.loads(message)["line"] for message in batch.messages]
@@ -51,7 +51,7 @@ def test_every_line_sends_events_under_its_own_key_and_has_a_limit(lines):
 
 @pytest.mark.parametrize("when", ["past", "future"])
 def test_lines_run_at_their_stated_rates_in_and_out_of_the_listed_faults(when):
-    plant = Plant(15, seed=1)
+    plant = SimulatedPlant(15, seed=1)
     texts = plant.past(100_000).messages if when == "past" else messages(plant, 100_000)
     events = [json.loads(text) for text in texts]
     faults = plant.faults(time_s(events[0]), time_s(events[-1]))
@@ -75,7 +75,7 @@ def test_lines_run_at_their_stated_rates_in_and_out_of_the_listed_faults(when):
 
 
 def test_the_past_spans_a_week_and_is_denser_lately():
-    plant = Plant(start_s=1.8e9)
+    plant = SimulatedPlant(start_s=1.8e9)
     age_s = plant.start_s - plant.past(10_000).time_s
     assert age_s[0] == 7 * DAY_S
     assert (np.diff(age_s) <= 0).all()
@@ -84,10 +84,10 @@ def test_the_past_spans_a_week_and_is_denser_lately():
 
 
 def test_a_feed_hands_out_each_event_once_and_never_early():
-    plant = Plant(100, start_s=1000.0)
-    feed, handed, now_s = Feed(plant, 40_000), [], 999.0
-    while not feed.finished:
-        batch = feed.due(now_s)
+    plant = SimulatedPlant(100, start_s=1000.0)
+    pacer, handed, now_s = Pacer(plant, 40_000), [], 999.0
+    while not pacer.finished:
+        batch = pacer.due(now_s)
         assert (batch.time_s <= now_s).all()
         assert (batch.time_s > now_s - 1.5).all()
         handed += batch.messages
@@ -99,11 +99,15 @@ def test_a_feed_hands_out_each_event_once_and_never_early():
     ("kind", "field"), [("item", "result"), ("lot", "inspected"), ("poisson", "exposure")]
 )
 def test_a_plant_of_one_kind(kind, field):
-    events = [json.loads(message) for message in messages(Plant(20, kind=kind), 1000)]
+    events = [json.loads(message) for message in messages(SimulatedPlant(20, kind=kind), 1000)]
     assert all(field in event for event in events)
     assert len({event["line"] for event in events}) == 20
 
 
 def test_a_plant_without_lines_is_refused():
     with pytest.raises(ValueError, match="at least one line"):
-        Plant(0)
+        SimulatedPlant(0)
+
+
+def test_the_released_name_gives_the_same_plant():
+    assert messages(Plant(seed=3), 100) == messages(SimulatedPlant(seed=3), 100)

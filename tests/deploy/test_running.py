@@ -11,12 +11,12 @@ from types import SimpleNamespace
 
 import pytest
 
-from stream.metrics import STATUS_LEVELS
+from stream.web.line_series import STATUS_LEVELS
 from tests.deploy import viewer
 from tests.deploy.monitoring import DEPLOY, Alertmanager, Prometheus, Webhook
 from tests.deploy.viewer import Viewer
-from tests.deployment import plant_data
-from tests.deployment.deployment import Deployment
+from tests.harness import plant_data
+from tests.harness.deployment import Deployment
 from tests.servers.process import program, wait_until
 
 FAULTY = '<b>smt</b> "1"/a\\n\nb'

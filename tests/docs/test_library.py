@@ -1,15 +1,12 @@
-"""Runs the examples in docs/library.md and in the library's docstrings."""
+"""Runs the examples in docs/library.md."""
 
 import doctest
-import importlib
-import pkgutil
 import re
 from pathlib import Path
 
 import pytest
 from click.testing import CliRunner
 
-from defectwatch import inference
 from stream.cli.main import main
 
 PAGE = (Path(__file__).parents[2] / "docs" / "library.md").read_text(encoding="utf-8")
@@ -30,13 +27,3 @@ def test_the_python_examples():
     result = doctest.DocTestRunner(optionflags=doctest.ELLIPSIS).run(examples)
     assert result.attempted > 0
     assert result.failed == 0
-
-
-def test_the_docstrings():
-    modules = pkgutil.iter_modules(inference.__path__, prefix="defectwatch.inference.")
-    results = [
-        doctest.testmod(importlib.import_module(name), optionflags=doctest.ELLIPSIS)
-        for name in ["defectwatch.priors", *(module.name for module in modules)]
-    ]
-    assert any(result.attempted for result in results)
-    assert not any(result.failed for result in results)

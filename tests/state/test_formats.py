@@ -10,19 +10,21 @@ import msgspec
 import numpy as np
 import pytest
 
-from defectwatch.history import POINT
+from defectwatch.engine.history import POINT
 from defectwatch.records import Action, Alert, Reject
 from defectwatch.settings.input import InputSettings
 from defectwatch.settings.load import Settings
+from state import keys
+from state.backup import restore
+from state.forms.arrays import POINTS
+from state.forms.settings import decode_settings
 from state.redis_store import RedisStore
 from state.sqlite_store import SqliteStore
 from state.store import FORMAT
-from stream import layout, shared_settings
-from stream.backup import restore
-from stream.batch import Batch, Parcel
-from stream.updater import Updater
+from stream.sources.source import Batch, Parcel
 from stream.view import View
-from tests.deployment.plant_data import read
+from tests.harness.parts import updater_of
+from tests.harness.plant_data import read
 from tests.servers.redis import LocalRedis
 from tests.state.formats import make_sample
 
@@ -66,7 +68,7 @@ def test_a_stored_sample_opens_whole_and_goes_on(version, kind, tmp_path):
         store = open_sample(stack, version, kind, tmp_path)
         views = View(store).all()
         alerts, rejects, points = store.read_logs(
-            [layout.ALERTS, layout.REJECTS, layout.history_log(0, "line-0")]
+            [keys.ALERTS, keys.REJECTS, keys.history_log(0, "line-0")]
         )
         assert expected["shown"] == {
             "/api/lines": rounded([view.estimate for view in views]),
@@ -74,11 +76,11 @@ def test_a_stored_sample_opens_whole_and_goes_on(version, kind, tmp_path):
             "/api/alerts?open=true": rounded([a for view in views for a in view.open_alerts]),
         }
         assert "no counts" in msgspec.json.decode(rejects[0], type=Reject).raw
-        assert np.frombuffer(points[0], POINT)["seq"] == 1
+        assert np.frombuffer(POINTS.decode(points[:1]), POINT)["seq"] == 1
         assert len(store.queue_names()) == 1
 
-        tables = shared_settings.decode(store.settings())
-        updater = Updater(store, Settings(defaults=tables.defaults, lines=tables.lines), "w", False)
+        tables = decode_settings(store.settings())
+        updater = updater_of(store, Settings(defaults=tables.defaults, lines=tables.lines))
         counter = read(
             [{"line": "plc", "inspected": 1000, "defective": 10}], InputSettings(cumulative=True)
         )

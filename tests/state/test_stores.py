@@ -101,6 +101,27 @@ def test_a_commit_on_anything_stale_writes_nothing(store, stale):
     assert store.versions() == {"a": b"v2", "b": b"v2"}
 
 
+def test_a_line_that_is_not_written_can_be_checked_and_marked(store):
+    store.commit(structs.replace(EVERYTHING, mark=False))
+    with pytest.raises(ConflictError, match="a line changed"):
+        commit(store, read_versions={"a": b"v0", "b": b""}, states={"b": b"1"}, mark=True)
+    commit(
+        store, read_versions={"a": b"v1", "b": b""}, version=b"v2", states={"b": b"1"}, mark=True
+    )
+    assert (store.versions(), sorted(store.marks())) == ({"a": b"v1", "b": b"v2"}, ["a", "b"])
+
+
+@pytest.mark.parametrize("stamp", [FORMAT - 1, FORMAT + 1])
+def test_a_commit_to_a_store_of_another_format_writes_nothing(store, stamp):
+    if isinstance(store, SqliteStore):
+        store._db.execute(f"PRAGMA user_version = {stamp}")
+    else:
+        store._redis.hset(store._key("meta"), "format", stamp)
+    with pytest.raises(ConflictError, match="format"):
+        store.commit(EVERYTHING)
+    assert (store.versions(), store.offsets()) == ({}, {})
+
+
 def test_a_large_commit_with_odd_names(store):
     names = ODD_NAMES + [f"line-{n}" for n in range(9000)]
     states = {name: name.encode() for name in names}
@@ -187,7 +208,9 @@ def test_a_newer_redis_format_is_refused_untouched(redis_url):
     client.hset(f"{name}:meta", "format", FORMAT + 1)
     with pytest.raises(DefectwatchError, match=f"format {FORMAT + 1}"):
         RedisStore(redis_url, name)
-    assert [client.hgetall(key) for key in client.keys(f"{name}*")] == [{b"format": b"2"}]
+    assert [client.hgetall(key) for key in client.keys(f"{name}*")] == [
+        {b"format": b"%d" % (FORMAT + 1)}
+    ]
 
 
 def test_a_file_that_is_not_ours_is_left_alone(tmp_path):

@@ -13,15 +13,16 @@ import sys
 from contextlib import suppress
 from functools import cache
 
+from state import keys
 from state.sqlite_store import SqliteStore
 from state.store import StoreUnavailableError
-from stream import layout
-from stream.batch import Batch, Parcel
-from stream.health import Health
-from stream.publisher import Publisher
-from stream.updater import TryAgainError, Updater
-from tests.deployment import plant_data
-from tests.deployment.plant_data import SETTINGS
+from stream.publish.publisher import Publisher
+from stream.publish.sink import TopicSink
+from stream.sources.source import Batch, Parcel
+from stream.update.updater import TryAgainError, Updater
+from stream.worker import Worker
+from tests.harness import plant_data
+from tests.harness.plant_data import SETTINGS
 
 _DEFECTIVES = (2, 2, 2, 2, 30, 31, 30, 1, 2, 1, 30, 31)
 
@@ -82,17 +83,16 @@ class FencedTopics:
         pass
 
 
-class Worker:
+class SimulatedWorker:
     """Believes that it owns both partitions, as a zombie would."""
 
     def __init__(self, world):
         self._world, name = world, f"worker-{world.rng.random()}"
         self._store = Faulty(world, world.store)
-        self._updater = Updater(self._store, SETTINGS, name, True, lambda: world.now_s)
+        worker = Worker(SETTINGS, self._store, name, metrics=None)
+        self._updater = Updater(worker, TopicSink(SETTINGS), lambda: world.now_s)
         topics = Faulty(world, FencedTopics(world))
-        self._publisher = Publisher(
-            self._store, topics, name, Health(), lambda: False, lambda: world.now_s
-        )
+        self._publisher = Publisher(worker, topics, lambda: world.now_s)
         self._offsets = self._batch = None
 
     def update(self):
@@ -114,7 +114,7 @@ class Worker:
 
     def publish(self):
         if self._publisher.lead():
-            self._publisher.publish(self._store.peek(layout.OUTBOX, self._world.rng.randint(1, 3)))
+            self._publisher.publish(self._store.peek(keys.OUTBOX, self._world.rng.randint(1, 3)))
 
 
 class World:
@@ -124,7 +124,7 @@ class World:
         self.topics = {"alerts": [], "estimates": []}
         self.opener, self.now_s, self.fault_chance = None, 0.0, 0.0
         empty = self.store._db.serialize()
-        self._workers = [Worker(self), Worker(self)]
+        self._workers = [SimulatedWorker(self), SimulatedWorker(self)]
         self._replica = self.rng.choice([empty, self.store._db.serialize()])
         self._busy = set()
 
@@ -173,7 +173,7 @@ class World:
                 getattr(self._workers[number], job)()
         except Killed:
             chance, self.fault_chance = self.fault_chance, 0
-            self._workers[number] = Worker(self)
+            self._workers[number] = SimulatedWorker(self)
             self.fault_chance = chance
         finally:
             self._busy.remove(actor)
@@ -181,9 +181,7 @@ class World:
     def is_finished(self):
         ends = {partition: str(len(events)).encode() for partition, events in PARTITIONS.items()}
         store = self.store
-        return (
-            store.offsets() == ends and not store.marks() and not store.queue_length(layout.OUTBOX)
-        )
+        return store.offsets() == ends and not store.marks() and not store.queue_length(keys.OUTBOX)
 
 
 def run_schedule(seed, store_type=SqliteStore):

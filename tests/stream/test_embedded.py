@@ -8,8 +8,8 @@ import time
 import pytest
 import urllib3
 
-from tests.deployment import plant_data
-from tests.deployment.worker import Worker, run
+from tests.harness import plant_data
+from tests.harness.worker import Worker, run
 from tests.servers.process import wait_until
 
 FAIL = {"line": "a", "result": "fail"}

@@ -20,9 +20,9 @@ def command(
         raise click.UsageError(f"{file} already exists: give the name of a new file")
 
     from defectwatch.settings.load import load_settings
+    from state.backup import back_up
+    from state.opening import open_store
     from state.sqlite_store import SqliteStore
-    from stream.backup import back_up
-    from stream.stores import open_store
 
     name = load_settings(config, deployment).service.deployment
     store = open_store(redis, database, name) if redis else SqliteStore.snapshot(database)

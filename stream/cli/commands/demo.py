@@ -11,6 +11,6 @@ def command(port: int, seed: int, as_json: bool) -> None:
     """Watch a simulated plant, with a fault about to happen. Nothing is saved."""
     click.echo("Starting the demo. The first start compiles for some seconds.", err=True)
 
-    from stream.demo import run_demo
+    from stream.cli.demo import run_demo
 
     run_demo(port, seed, as_json)

@@ -26,8 +26,8 @@ def command(
     import json
     import logging
 
+    from stream.cli.doctor import examine
     from stream.cli.logs import start_logging
-    from stream.doctor import examine
 
     start_logging(logging.ERROR)
     has_fault = False

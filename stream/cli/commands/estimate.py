@@ -7,10 +7,10 @@ import click
 
 from defectwatch.errors import DefectwatchError
 from stream.cli import options
-from stream.explain.parameters import count, level, number, prior, rate, size
+from stream.cli.parameters import count, level, number, prior, rate, size
 
 if TYPE_CHECKING:
-    from stream.explain.answer import Answer
+    from defectwatch.analysis.answer import Answer
 
 _ABOUT_A_NUMBER = {"prior", "level", "kind", "limit"}
 _ABOUT_COUNTS = _ABOUT_A_NUMBER | {"next_size", "versus"}
@@ -100,7 +100,7 @@ def command(as_json: bool, plot: Path | None, **typed: Any) -> None:
     except ValueError as error:
         raise DefectwatchError(str(error)) from error
     if plot:
-        from stream.explain.plot import save_plot
+        from defectwatch.analysis.plot import save_plot
 
         try:
             save_plot(answer, plot)
@@ -130,9 +130,9 @@ def _kind_of_question(given: dict[str, Any]) -> str:
 
 
 def _answer(question: str, given: dict[str, Any]) -> "Answer":
-    from stream.explain.alternatives import answer_hypotheses, answer_types
-    from stream.explain.counts import Question, answer_counts
-    from stream.explain.measurement import answer_measurement
+    from defectwatch.analysis.alternatives import answer_hypotheses, answer_types
+    from defectwatch.analysis.counts import Question, answer_counts
+    from defectwatch.analysis.measurement import answer_measurement
 
     if question == "hypotheses":
         return answer_hypotheses(**given)

@@ -74,8 +74,8 @@ def command(
 def _from_file(
     file: str, mapping: "InputSettings", encoding: str | None, topic: str, rows: int
 ) -> Iterator[Row]:
+    from defectwatch.input.files.reading import open_file
     from stream.cli.preview_output import outcomes
-    from stream.files.reading import open_file
 
     with open_file(file, mapping, encoding, topic) as opened:
         for block in opened.blocks:
@@ -99,8 +99,8 @@ def _from_topic(
     from defectwatch.events import Messages
     from stream.cli.preview_output import outcomes
     from stream.kafka.browse import browse
-    from stream.kafka.controls import PREFIX
-    from stream.registry import reader_for
+    from stream.sources.kafka.controls import PREFIX
+    from stream.sources.registry import reader_for
 
     # Twice as many offsets as rows, since a transaction's marker takes one too.
     found = browse(bootstrap, settings, topic, newest=2 * rows if latest else None)

@@ -61,7 +61,7 @@ def _fetch(settings: "Settings", url: str, kafka: str | None) -> Iterator["Rejec
     from defectwatch.records import Reject
 
     if not kafka:
-        from stream.client import Client
+        from stream.cli.client import Client
 
         answer = Client(url).get(f"/api/rejects?limit={_ALL}")
         yield from msgspec.json.decode(answer, type=list[Reject])
@@ -114,8 +114,8 @@ def _send(
     import msgspec
 
     from defectwatch.errors import DefectwatchError
-    from stream.sending.again import send_again
-    from stream.sending.destination import destination_for
+    from stream.cli.sending.again import send_again
+    from stream.cli.sending.opening import destination_for
 
     try:
         totals = send_again(rejects, settings, lambda t: destination_for(settings, url, kafka, t))

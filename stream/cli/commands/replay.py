@@ -52,19 +52,19 @@ def command(
     FILE is CSV or other delimited text, JSON, JSON Lines, Excel or Parquet; - is standard input.
     Exits with 1 if any row was rejected.
     """
+    from defectwatch.input.files.reading import open_file
     from defectwatch.settings.load import load_settings
     from stream.cli.file_progress import with_progress
     from stream.cli.output import print_estimates, print_record
     from stream.cli.reject_output import RejectTally
-    from stream.files.reading import open_file
 
     settings = load_settings(config)
     mapping = file_options.mapping_of(settings, topic, line)
     rejects = RejectTally(as_json)
     with open_file(file, mapping, encoding, topic or settings.kafka.topic) as opened:
         # Only now, so that a wrong column name is reported without waiting for Numba.
-        from defectwatch.plant import Outcome, Plant
-        from stream.board.report import Report
+        from defectwatch.engine.plant import Outcome, Plant
+        from stream.web.board.report import Report
 
         report = Report("standard input" if file == "-" else click.format_filename(file, True))
         plant = Plant(settings, every, report.history if report_path else None)

@@ -25,8 +25,8 @@ def command(
 ) -> None:
     """Fill an empty store from a backup FILE of either kind of store."""
     from defectwatch.settings.load import load_settings
-    from stream.backup import restore
-    from stream.stores import open_store
+    from state.backup import restore
+    from state.opening import open_store
 
     name = load_settings(config, deployment).service.deployment
     with closing(open_store(redis, database, name)) as store:

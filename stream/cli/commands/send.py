@@ -42,12 +42,12 @@ def command(
     """
     import msgspec
 
+    from defectwatch.input.files.reading import open_file
     from defectwatch.settings.load import load_settings
     from stream.cli.file_progress import with_progress
     from stream.cli.reject_output import RejectTally
-    from stream.files.reading import open_file
-    from stream.sending.destination import destination_for
-    from stream.sending.rows import RowSender
+    from stream.cli.sending.opening import destination_for
+    from stream.cli.sending.rows import RowSender
 
     settings = load_settings(config, deployment)
     mapping = file_options.mapping_of(settings, topic, line)

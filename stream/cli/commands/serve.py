@@ -45,10 +45,12 @@ def command(
         raise click.UsageError("--kafka and --redis go together")
 
     from defectwatch.settings.load import load_settings
+    from state.opening import open_store
+    from stream import wiring
     from stream.cli.logs import start_logging
     from stream.service import Service
-    from stream.stores import open_store
     from stream.web.server import bind
+    from stream.worker import Worker
 
     start_logging()
     settings = load_settings(config, deployment)
@@ -57,4 +59,11 @@ def command(
         bind(host, port, token) as listener,
         closing(open_store(redis, database, settings.service.deployment)) as store,
     ):
-        Service(settings, store, kafka, accept_loss).run(listener, token)
+        worker = Worker(settings, store)
+        if kafka:
+            cluster = wiring.connect_kafka(worker, kafka)
+            inputs = wiring.from_topics(worker, cluster, accept_loss)
+            outputs = wiring.to_topics(worker, cluster)
+        else:
+            inputs, outputs = wiring.from_http(worker), wiring.to_store(worker)
+        Service(worker, inputs, outputs).run(listener, token)

@@ -59,18 +59,18 @@ def command(
     typed = _typed_options(live)
     import msgspec
 
-    from defectwatch.simulation import Plant
+    from defectwatch.simulation import SimulatedPlant
     from defectwatch.units import format_time
 
     if live:
-        from stream.simulator import send_live, to_kafka, to_service
+        from stream.cli.simulator import send_live, to_kafka, to_service
 
         # A typed --url wins over a Kafka address in the environment.
-        sink = to_kafka(kafka, config) if kafka and "url" not in typed else to_service(url)
-        send_live(sink, Plant(lines, seed, time.time(), kind), events)
+        send = to_kafka(kafka, config) if kafka and "url" not in typed else to_service(url)
+        send_live(send, SimulatedPlant(lines, seed, time.time(), kind), events)
         return
 
-    plant = Plant(lines, seed, kind=kind)
+    plant = SimulatedPlant(lines, seed, kind=kind)
     events = DEFAULT_EVENTS if events is None else events
     if settings:
         output.write(plant.settings_toml().encode())

@@ -15,8 +15,8 @@ def command(line: str | None, url: str, as_json: bool) -> None:
 
     from defectwatch.records import Alert, Estimate
     from defectwatch.units import printable
+    from stream.cli.client import Client, line_path
     from stream.cli.output import describe_alert, print_estimates
-    from stream.client import Client, line_path
 
     client = Client(url)
     if line:

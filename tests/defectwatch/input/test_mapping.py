@@ -1,6 +1,7 @@
 import pytest
 
-from defectwatch.input.values import Unreadable, number_of
+from defectwatch.input.numbers import number_of
+from defectwatch.values import Unreadable
 from tests.reading import counts, read
 
 

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from defectwatch.input.time_columns import usual_times
 from defectwatch.input.times import time_of
-from defectwatch.input.values import Unreadable
+from defectwatch.values import Unreadable
 from tests.reading import mapping
 
 MOMENT_S = datetime(2027, 1, 13, 15, 0, tzinfo=UTC).timestamp()

@@ -4,7 +4,7 @@ import pytest
 
 from defectwatch.errors import SettingsError
 from defectwatch.settings.load import load_settings, parse_settings
-from defectwatch.settings.plant import LineSettingsLookup
+from defectwatch.settings.lookup import LineSettingsLookup
 
 
 def lookup(text):

@@ -1,21 +1,22 @@
 """Writes the sample of the present format: `python -m tests.state.formats.make_sample`.
 
-Run it once for each new format version. A sample that has been released is never written again.
+Run it whenever a stored form changes. A sample that has been released is never written again.
 """
 
 import base64
 import gzip
 import json
+import shutil
 from contextlib import closing
 from pathlib import Path
 
 from defectwatch import tracking
-from defectwatch.history import POINT
+from defectwatch.engine.history import POINT
+from state.backup import restore
 from state.redis_store import RedisStore
 from state.store import FORMAT
-from stream.backup import restore
-from tests.deployment import plant_data
-from tests.deployment.worker import Worker, run
+from tests.harness import plant_data
+from tests.harness.worker import Worker, run
 from tests.servers.process import HOST, free_port, wait_until
 from tests.servers.redis import LocalRedis
 
@@ -35,6 +36,7 @@ def layout():
 
 def main():
     folder = Path(__file__).with_name(str(FORMAT))
+    shutil.rmtree(folder, ignore_errors=True)
     folder.mkdir()
     nobody = f'[[notify]]\nurl = "json://{HOST}:{free_port()}"\nlines = "quiet"'
     with Worker(SETTINGS + nobody) as worker, LocalRedis() as redis:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.deployment.deployment import Deployment
+from tests.harness.deployment import Deployment
 
 
 @pytest.fixture

@@ -14,8 +14,8 @@ from concurrent.futures import ThreadPoolExecutor
 import click
 from kafka.errors import KafkaError
 
-from tests.deployment import plant_data
-from tests.deployment.deployment import Deployment
+from tests.harness import plant_data
+from tests.harness.deployment import Deployment
 from tests.servers.kafka import LocalKafka
 from tests.servers.redis import LocalRedis
 

@@ -5,10 +5,10 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 
 from defectwatch.events import Reset
-from stream.kafka import controls
-from tests.deployment import plant_data
-from tests.deployment.deployment import Deployment
-from tests.deployment.worker import run
+from stream.sources.kafka import controls
+from tests.harness import plant_data
+from tests.harness.deployment import Deployment
+from tests.harness.worker import run
 from tests.servers.process import wait_until
 
 

@@ -9,11 +9,11 @@ from confluent_kafka.admin import (
 )
 from kafka import TopicPartition
 
-from stream import layout
+from state import keys
 from stream.kafka.topics import Cluster, create_missing
-from stream.updater import MAX_OUTBOX_ENTRIES
-from tests.deployment import plant_data
-from tests.deployment.deployment import Deployment
+from stream.update.updater import MAX_OUTBOX_ENTRIES
+from tests.harness import plant_data
+from tests.harness.deployment import Deployment
 from tests.servers.kafka import LocalKafka
 from tests.servers.process import wait_until
 
@@ -61,10 +61,10 @@ def test_intake_waits_while_an_output_topic_is_unavailable(deployment):
         for value in junk:
             producer.send(deployment.topic, value, partition=0)
     worker.wait_for_log("the outbox is full")
-    waiting = deployment.store.queue_length(layout.OUTBOX)
+    waiting = deployment.store.queue_length(keys.OUTBOX)
     deployment.produce(EVENTS)
     wait_until(lambda: json.loads(worker.get("/readyz").data)["lag"] >= len(EVENTS), "lag to show")
-    assert deployment.store.queue_length(layout.OUTBOX) == waiting
+    assert deployment.store.queue_length(keys.OUTBOX) == waiting
     assert deployment.counted() == 0
 
     create_missing(deployment.kafka, deployment.settings)

@@ -5,10 +5,10 @@ import signal
 import pytest
 from kafka import TopicPartition
 
-from stream import layout
-from tests.deployment import plant_data
-from tests.deployment.deployment import Deployment
-from tests.deployment.worker import run
+from state import keys
+from tests.harness import plant_data
+from tests.harness.deployment import Deployment
+from tests.harness.worker import run
 from tests.servers.process import wait_until
 from tests.servers.redis import LocalRedis, RedisWithSentinel
 
@@ -104,7 +104,7 @@ def test_emptied_redis_is_rebuilt_while_the_topic_holds_everything_and_else_stop
         assert worker.process.wait(60) == 2
         assert "Redis has lost its state, and Kafka no longer holds offsets 0 to 3999" in worker.log
         assert "--accept-loss" in worker.log
-        assert not deployment.store.queue_length(layout.OUTBOX)
+        assert not deployment.store.queue_length(keys.OUTBOX)
 
         deployment.worker("--accept-loss")
         deployment.sent = EVENTS[4000:10_000]

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.deployment import plant_data
-from tests.deployment.worker import Worker, run
+from tests.harness import plant_data
+from tests.harness.worker import Worker, run
 from tests.servers.kafka import SecuredKafka
 from tests.servers.process import wait_until
 from tests.servers.redis import SecuredRedis

@@ -9,8 +9,8 @@ from contextlib import ExitStack
 import psutil
 import pytest
 
-from tests.deployment import plant_data, sabotaged
-from tests.deployment.deployment import Deployment
+from tests.harness import plant_data, sabotaged
+from tests.harness.deployment import Deployment
 from tests.servers.process import wait_until
 
 EVENTS = plant_data.make_events(16_000)

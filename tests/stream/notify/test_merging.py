@@ -2,10 +2,10 @@
 
 import pytest
 
-from defectwatch.plant import Plant
+from defectwatch.engine.plant import Plant
 from defectwatch.records import Alert
 from stream.notify.merging import Handled, digest, plan
-from tests.deployment.plant_data import SETTINGS, read
+from tests.harness.plant_data import SETTINGS, read
 
 
 def alert(rule, seq, state="firing", cause="jump", line="a"):

@@ -6,9 +6,9 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from tests.deployment import plant_data
-from tests.deployment.deployment import Deployment
-from tests.deployment.worker import Worker, run
+from tests.harness import plant_data
+from tests.harness.deployment import Deployment
+from tests.harness.worker import Worker, run
 from tests.servers.process import HOST, wait_until
 
 

@@ -9,8 +9,8 @@ import urllib3
 from prometheus_client.parser import text_string_to_metric_families
 
 from defectwatch.limits import MAX_REQUEST_BYTES, MAX_REQUEST_EVENTS
-from tests.deployment import plant_data
-from tests.deployment.worker import Worker, run
+from tests.harness import plant_data
+from tests.harness.worker import Worker, run
 
 ODD = '<b>"x"</b>/{y}\\ %2F?#\n\x1b[31m[red]/reset'
 

@@ -17,8 +17,8 @@ from defectwatch.input.reader import Reader
 from defectwatch.settings.input import InputSettings
 from defectwatch.settings.load import parse_settings
 from stream.web.server import make_app
-from tests.deployment import plant_data
-from tests.deployment.worker import Worker
+from tests.harness import plant_data
+from tests.harness.worker import Worker
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 SETTINGS = """
@@ -120,7 +120,7 @@ def test_records_fit_their_schema(worker):
 
 def test_the_event_schema_and_the_reader_agree(worker):
     events, reader = validator(worker, "event"), Reader(InputSettings())
-    good = EVENTS + [json.loads(text) for text in simulation.Plant().past(200).messages]
+    good = EVENTS + [json.loads(text) for text in simulation.SimulatedPlant().past(200).messages]
     bad = [
         {"line": "a"},
         {"line": "a", "inspected": 5},
@@ -139,7 +139,7 @@ def test_the_settings_schema_and_the_loader_agree(worker):
     settings = validator(worker, "settings")
     examples = [path.read_text("utf-8") for path in EXAMPLES.glob("*/settings.toml")]
     assert examples
-    for text in (SETTINGS, simulation.Plant().settings_toml(), *examples):
+    for text in (SETTINGS, simulation.SimulatedPlant().settings_toml(), *examples):
         settings.validate(tomllib.loads(text))
     for text in (
         "limit = 0.02",

@@ -1,0 +1,1 @@
+"""Answers to questions about counts, in figures, words and pictures."""

@@ -1,0 +1,234 @@
+"""The lines held in memory."""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from msgspec import structs
+from numpy.typing import NDArray
+
+from defectwatch import tracking
+from defectwatch.engine.line_state import NO_NOTES, LineState, Notes
+from defectwatch.engine.profile import Profile
+from defectwatch.events import Events, Tick
+from defectwatch.settings.lookup import LineSettingsLookup, LineTables
+
+Slots = NDArray[np.intp]
+Records = NDArray[np.void]
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+_NO_WORKING_STATE = bytes(tracking.TRACK.itemsize)
+
+
+class Lines:
+    """Columns with one element, its slot, for each line. Whatever changes a line marks it so."""
+
+    def __init__(self, tables: LineTables) -> None:
+        self._settings_of = LineSettingsLookup(tables)
+        self._profiles_by_settings: dict[int, Profile] = {}
+        self.clear()
+
+    def clear(self) -> None:
+        self._slots: dict[str, int] = {}
+        self._names: list[str] = []
+        self._profiles: list[Profile] = []
+        self._notes: list[Notes] = []
+        self._with_open_panel: set[int] = set()
+        self._tracks: Records = np.zeros(0, tracking.TRACK)
+        self._tunings: Records = np.zeros(0, tracking.TUNING)
+        self._heard_s: NDArray[np.float64] = np.zeros(0)
+        self._silent_after_s: NDArray[np.float64] = np.zeros(0)
+        self._silent: NDArray[np.bool_] = np.zeros(0, bool)
+        self._changed: NDArray[np.bool_] = np.zeros(0, bool)
+
+    # Finding lines
+
+    def __len__(self) -> int:
+        return len(self._names)
+
+    def slot_of(self, name: str) -> int | None:
+        return self._slots.get(name)
+
+    def slots_of(self, names: Sequence[str]) -> Slots:
+        """With -1 for a line that is not held."""
+        return np.fromiter(map(self._slots.get, names, itertools.repeat(-1)), np.intp, len(names))
+
+    def slots_by_name(self) -> list[int]:
+        return [slot for _, slot in sorted(self._slots.items())]
+
+    def missing(self, names: Iterable[str]) -> list[str]:
+        return list(set(names).difference(self._slots))
+
+    def name(self, slot: int) -> str:
+        return self._names[slot]
+
+    # Settings
+
+    def profile(self, slot: int) -> Profile:
+        return self._profiles[slot]
+
+    def profile_for(self, name: str) -> Profile:
+        """Also of a line that is not held."""
+        settings = self._settings_of(name)
+        if id(settings) not in self._profiles_by_settings:
+            self._profiles_by_settings[id(settings)] = Profile(settings)
+        return self._profiles_by_settings[id(settings)]
+
+    def is_named_in_settings(self, name: str) -> bool:
+        return name in self._settings_of.tables.lines
+
+    # Notes
+
+    def notes(self, slot: int) -> Notes:
+        return self._notes[slot]
+
+    def note(self, slot: int, **changes: Any) -> None:
+        self._keep_notes(slot, structs.replace(self._notes[slot], **changes))
+        self._changed[slot] = True
+
+    def _keep_notes(self, slot: int, notes: Notes) -> None:
+        if notes.open_alerts is not self._notes[slot].open_alerts:
+            self._silent[slot] = any(alert.rule == "silent" for alert in notes.open_alerts)
+        if notes.carry and notes.carry.is_open:
+            self._with_open_panel.add(slot)
+        else:
+            self._with_open_panel.discard(slot)
+        self._notes[slot] = notes
+
+    def with_open_panel(self) -> list[int]:
+        return sorted(self._with_open_panel)
+
+    # Tracking
+
+    def models(self, slots: Slots | int) -> Any:
+        return self._tracks["model"][slots]
+
+    def seqs(self, slots: Slots | int) -> Any:
+        return self._tracks["seq"][slots]
+
+    def last_times_s(self, slots: Slots) -> NDArray[np.float64]:
+        return np.where(self.seqs(slots) > 0, self._tracks["time_s"][slots], math.nan)
+
+    def prior(self, slot: int) -> tuple[float, float]:
+        return self._tracks["prior_a"][slot], self._tracks["prior_b"][slot]
+
+    def start(self, slot: int, model: int, prior: tuple[float, float]) -> None:
+        tracking.start(self._tracks, slot, model, *prior)
+        self._changed[slot] = True
+
+    def observe(self, slots: Slots, events: Events, sample: NDArray[np.bool_]) -> Records:
+        """`slots` has one for each event."""
+        self._changed[slots] = True
+        return tracking.observe(
+            self._tracks, self._tunings, slots, events.count, events.size, events.time_s, sample
+        )
+
+    def retune(self, slots: Slots) -> Records:
+        self._changed[slots] = True
+        return tracking.retune(self._tracks, self._tunings, slots)
+
+    def close(self, slot: int) -> Records:
+        self._changed[slot] = True
+        return tracking.close(self._tracks, self._tunings, slot)
+
+    def summarise(self, slots: Sequence[int] | Slots) -> Records:
+        return tracking.summarise(self._tracks, self._tunings, slots)
+
+    def probabilities_above(self, slot: int, rates: NDArray[np.float64]) -> Any:
+        """That the judged rate is above each of these; NaN for a rate of 0."""
+        copies = np.full(len(rates), slot)
+        tunings = self._tunings[copies]
+        tunings["limit"] = rates
+        summaries = tracking.summarise(self._tracks[copies], tunings, np.arange(len(rates)))
+        return tracking.judged(summaries, "p_above_limit")
+
+    # Silence
+
+    def heard_s(self, slot: int) -> float:
+        return float(self._heard_s[slot])
+
+    def note_heard(self, slots: Slots | int, now_s: float) -> None:
+        self._heard_s[slots] = now_s
+        self._changed[slots] = True
+
+    def are_silent(self, slots: Slots) -> NDArray[np.bool_]:
+        return self._silent[slots]
+
+    def newly_overdue(self, tick: Tick) -> Slots:
+        """Time when the service was not watching does not count as silence."""
+        held = slice(0, len(self))
+        quiet_s = tick.now_s - np.maximum(self._heard_s[held], tick.watching_since_s)
+        return np.flatnonzero((quiet_s > self._silent_after_s[held]) & ~self._silent[held])
+
+    # Adding, loading and saving
+
+    def add(self, names: list[str]) -> slice:
+        """Give these new lines the next slots, with empty tracks."""
+        added = slice(len(self), len(self) + len(names))
+        if added.stop > len(self._tracks):
+            self._grow(added.stop + added.start // 2)
+        profiles = [self.profile_for(name) for name in names]
+        self._slots.update(zip(names, range(added.start, added.stop), strict=True))
+        self._names += names
+        self._profiles += profiles
+        self._notes += [NO_NOTES] * len(names)
+        _fill(self._tunings[added], [profile.tuning.tobytes() for profile in profiles])
+        self._silent_after_s[added] = [profile.silent_after_s for profile in profiles]
+        return added
+
+    def _grow(self, capacity: int) -> None:
+        self._tracks = _resized(self._tracks, capacity)
+        self._tunings = _resized(self._tunings, capacity)
+        self._heard_s = _resized(self._heard_s, capacity)
+        self._silent_after_s = _resized(self._silent_after_s, capacity)
+        self._silent = _resized(self._silent, capacity)
+        self._changed = _resized(self._changed, capacity)
+
+    def load(self, states: Mapping[str, LineState]) -> Slots:
+        """Take in saved lines. Returns those that were last judged under other settings."""
+        added, saved = self.add(list(states)), list(states.values())
+        _fill(self._tracks[added], [state.working or _NO_WORKING_STATE for state in saved])
+        tracking.put_facts(self._tracks[added], [state.facts for state in saved])
+        self._heard_s[added] = [state.heard_s for state in saved]
+        retuned = []
+        for slot, state in enumerate(saved, added.start):
+            if state.notes != NO_NOTES:
+                self._keep_notes(slot, state.notes)
+            if not state.working:
+                tracking.resume(self._tracks[slot], state.notes.open_alerts)
+            if state.settings != self._profiles[slot].fingerprint:
+                retuned.append(slot)
+        return np.array(retuned, np.intp)
+
+    def mark_changed(self, slots: Slots) -> None:
+        self._changed[slots] = True
+
+    def take_changed(self) -> dict[str, LineState]:
+        """Each line that changed since the last call."""
+        slots = np.flatnonzero(self._changed)
+        self._changed[slots] = False
+        tracks, width = self._tracks.view(np.uint8).data, tracking.TRACK.itemsize
+        facts, heard = tracking.facts_of(self._tracks, slots), self._heard_s[slots].tolist()
+        return {
+            self._names[slot]: LineState(
+                its_facts,
+                self._notes[slot],
+                heard_s,
+                self._profiles[slot].fingerprint,
+                tracks[slot * width : (slot + 1) * width].tobytes(),
+            )
+            for slot, its_facts, heard_s in zip(slots.tolist(), facts, heard, strict=True)
+        }
+
+
+def _fill(records: Records, parts: list[bytes]) -> None:
+    # NumPy copies records field by field, which is far slower than copying their bytes.
+    records.view(np.uint8)[:] = np.frombuffer(b"".join(parts), np.uint8)
+
+
+def _resized(column: NDArray[_Scalar], capacity: int) -> NDArray[_Scalar]:
+    resized = np.zeros(capacity, column.dtype)
+    resized[: len(column)] = column
+    return resized

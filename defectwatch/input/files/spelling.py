@@ -1,0 +1,97 @@
+"""Settles 1.234 and 01/02/2027 from the other values in the same columns, where they prove it."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any, TypeVar
+
+from msgspec.structs import replace
+
+from defectwatch.input.fields import Fields
+from defectwatch.input.files.rows import Cells
+from defectwatch.input.numbers import decimal_mark_of, doubtful_mark_of
+from defectwatch.input.times import YEAR_LAST, proves_day_first
+from defectwatch.settings.input import InputSettings
+
+T = TypeVar("T")
+
+
+class Spelling:
+    """`mapping` gains `decimal` and `day_first` as the table shows them.
+
+    `from_the_top` gives the table's rows afresh, or none if it cannot be read twice.
+    """
+
+    def __init__(
+        self,
+        fields: Fields,
+        places: dict[str, int],
+        from_the_top: Callable[[], Iterable[Cells]],
+        *,
+        commas_separate: bool,
+    ) -> None:
+        self.mapping = mapping = fields.mapping
+        self._from_the_top = from_the_top
+        self._commas_separate = commas_separate
+        # The columns that are still in doubt.
+        self._numbers = [places[path] for path in fields.number_paths if path in places]
+        self._dates = [places[fields.ts]] if fields.ts in places else []
+        if mapping.decimal:
+            self._numbers = []
+        if mapping.ts_format or mapping.day_first is not None:
+            self._dates = []
+
+    def learn(self, rows: Cells) -> InputSettings:
+        if self._numbers and (numbers := self._marked_numbers(rows)):
+            self._learn_decimal(numbers)
+        if self._dates and _is_year_first(rows.column(self._dates[0])[0]):
+            self._dates = []
+        if self._dates and (dates := self._year_last_dates(rows)):
+            day_first = self._proved(dates, self._year_last_dates, proves_day_first)
+            self.mapping, self._dates = replace(self.mapping, day_first=day_first), []
+        return self.mapping
+
+    def _learn_decimal(self, numbers: set[str]) -> None:
+        doubtful = set(map(doubtful_mark_of, numbers)) - {None}
+        proved = set(map(decimal_mark_of, numbers)) - {None}
+        if not doubtful and not proved:
+            return
+        mark: Any = "."
+        if proved or doubtful != {"."} or not self._commas_separate:
+            mark = self._proved(numbers, self._marked_numbers, decimal_mark_of)
+        self.mapping, self._numbers = replace(self.mapping, decimal=mark), []
+
+    def _proved(
+        self, here: set[str], values_of: Callable[[Cells], set[str]], proves: Callable[[str], T]
+    ) -> T | None:
+        """What the first run of rows that proves anything proves, unless it proves both."""
+
+        def runs() -> Iterator[set[str]]:
+            yield here
+            yield from map(values_of, self._from_the_top())
+
+        for values in runs():
+            if proofs := set(map(proves, values)) - {None}:
+                return proofs.pop() if len(proofs) == 1 else None
+        return None
+
+    def _marked_numbers(self, rows: Cells) -> set[str]:
+        marked: set[str] = set()
+        for index in self._numbers:
+            texts = _texts(rows.column(index))
+            if "." in (joined := "".join(texts)) or "," in joined:
+                marked.update(texts)
+        return marked
+
+    def _year_last_dates(self, rows: Cells) -> set[str]:
+        starts = {text[:11] for text in rows.column(self._dates[0]) if isinstance(text, str)}
+        return {start.strip() for start in starts if YEAR_LAST.match(start.strip())}
+
+
+def _is_year_first(cell: object) -> bool:
+    """Or a number. Either way, this is not a column of dates with the year last."""
+    return str(cell)[:4].isdigit()
+
+
+def _texts(cells: Sequence[Any]) -> Sequence[str]:
+    if set(map(type, cells)) == {str}:
+        return cells
+    return [cell for cell in cells if isinstance(cell, str)]

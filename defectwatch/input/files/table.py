@@ -1,0 +1,115 @@
+"""Any table's rows as events, or as messages for a service."""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import repeat
+from typing import Any
+
+import msgspec
+import numpy as np
+
+from defectwatch.events import Messages, Reading
+from defectwatch.input.columns import Columns, Mask, distinct
+from defectwatch.input.fields import Fields
+from defectwatch.input.files.header import Header
+from defectwatch.input.files.input_file import as_bytes
+from defectwatch.input.files.rows import Cells, Tidier
+from defectwatch.input.files.spelling import Spelling
+from defectwatch.input.interpret import Interpreter
+from defectwatch.input.numbers import number_of
+from defectwatch.input.times import time_of
+from defectwatch.units import format_time
+from defectwatch.values import Unreadable
+
+_encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
+
+
+class Table:
+    """A header, matched to a mapping."""
+
+    def __init__(self, header: Header, fields: Fields, topic: str | None) -> None:
+        self.places = header.places()
+        self.names = header.names
+        self.fields = fields
+        self.topic = topic
+
+    def tidier(self, *, pad: bool = True) -> Tidier:
+        # Someone who filters on the first column has seen what is in it.
+        filtered = [self.places.get(path) for path in (*self.fields.only, *self.fields.ignore)]
+        return Tidier(self.names, pad=pad, find_totals=0 not in filtered)
+
+    def blocks(
+        self,
+        runs: Iterable[Cells],
+        from_the_top: Callable[[], Iterable[Cells]],
+        *,
+        commas_separate: bool = False,
+    ) -> Iterator["TableBlock"]:
+        spelling = Spelling(self.fields, self.places, from_the_top, commas_separate=commas_separate)
+        interpreter = Interpreter(self.fields.mapping)
+        for rows in runs:
+            if rows.numbers:
+                if (mapping := spelling.learn(rows)) is not interpreter.fields.mapping:
+                    interpreter = Interpreter(mapping)
+                yield TableBlock(self, rows, interpreter)
+
+    def keys(self) -> dict[str, int]:
+        """The column for each key of a message: as the mapping spells it, or else the header."""
+        keys = dict(self.places)
+        for index, name in enumerate(self.names):
+            if index not in self.places.values():
+                unusable = not name or name in keys or name in self.fields.paths
+                key = f"column {index + 1}" if unusable else name
+                keys[as_bytes(key).decode(errors="replace")] = index
+        return keys
+
+
+@dataclass
+class TableBlock:
+    table: Table
+    rows: Cells
+    interpreter: Interpreter
+
+    @property
+    def numbers(self) -> Sequence[int]:
+        return self.rows.numbers
+
+    def read(self) -> Reading:
+        values = {path: self.rows.column(index) for path, index in self.table.places.items()}
+        columns = Columns(len(self.numbers), values)
+        for row, reason in self.rows.faults.items():
+            columns.close(row, reason)
+        return self.interpreter.read(columns, Messages(values=(), topic=self.table.topic))
+
+    def raw(self, row: int) -> bytes:
+        return as_bytes(self.rows.text(row))
+
+    def messages(self) -> tuple[list[bytes], Mask]:
+        keys = self.table.keys()
+        columns = [self._plainly(key, self.rows.column(index)) for key, index in keys.items()]
+        objects: list[Any] = list(map(dict, map(zip, repeat(keys), zip(*columns, strict=True))))
+        is_object = np.ones(len(objects), np.bool_)
+        for row, reason in self.rows.faults.items():
+            # No mapping reads an array, so the service keeps it as a reject.
+            objects[row] = [reason, self.raw(row).decode(errors="backslashreplace")]
+            is_object[row] = False
+        return list(map(_encode, objects)), is_object
+
+    def _plainly(self, key: str, cells: Sequence[Any]) -> Sequence[Any]:
+        """Numbers and dates in a form that needs nothing learnt from the rest of the table."""
+        fields = self.interpreter.fields
+        learnt_dates = fields.mapping.day_first != self.table.fields.mapping.day_first
+        if key not in fields.number_paths and not (key == fields.ts and learnt_dates):
+            return cells
+        values, codes = distinct(cells)
+        for code, value in enumerate(values):
+            values[code] = str(value) if value is not None else None  # JSON has no NaN
+            with suppress(Unreadable):
+                if key == fields.ts:
+                    time_s = time_of(value, fields.mapping)
+                    values[code] = time_s and format_time(time_s)
+                else:
+                    number = number_of(value, fields.mapping.decimal)
+                    values[code] = number if number is None or number % 1 else int(number)
+        return list(map(values.__getitem__, codes.tolist()))

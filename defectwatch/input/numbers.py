@@ -1,0 +1,84 @@
+"""Numbers as plants write them: with either decimal mark, and marks between thousands."""
+
+import math
+import re
+import unicodedata
+
+from defectwatch.limits import MAX_COUNT
+from defectwatch.values import Unreadable, text_of
+
+MIN_EXPOSURE = 1e-12
+
+_PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
+_EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
+_GROUPED_NUMBER = re.compile(
+    r"(?P<whole>[-+]?[1-9]\d{0,2}(?P<group>[., '\u2019])\d{3}(?:(?P=group)\d{3})*)"
+    r"(?:(?!(?P=group))(?P<mark>[.,])(?P<fraction>\d+))?",
+    re.ASCII,
+)
+
+
+def doubtful_mark_of(text: str) -> str | None:
+    """The mark in a number such as 1,234, which may stand for decimals or for thousands."""
+    return match[1] if (match := _EITHER_MARK.fullmatch(text.strip())) else None
+
+
+def decimal_mark_of(text: str) -> str | None:
+    """The decimal mark that this number proves its writer to use, if it proves one."""
+    text = unicodedata.normalize("NFKC", text).strip()
+    if _EITHER_MARK.fullmatch(text):
+        return None
+    if _PLAIN_NUMBER.fullmatch(text):
+        return next((mark for mark in ".," if mark in text), None)
+    if match := _GROUPED_NUMBER.fullmatch(text):
+        return match["mark"] or {".": ",", ",": "."}.get(match["group"])
+    return None
+
+
+def number_of(value: object, decimal: str | None) -> float | None:
+    """A finite number, or None if absent. `decimal` settles text such as 1,234."""
+    if isinstance(value, int | float):
+        if not abs(value) < 1e300:
+            raise Unreadable(value, "not a finite number")
+        return float(value)
+    text = unicodedata.normalize("NFKC", text_of(value))
+    if not text:
+        return None
+    if either := _EITHER_MARK.fullmatch(text):
+        if decimal is None:
+            raise Unreadable(
+                value,
+                f'where "{either[1]}" may mark decimals or thousands; '
+                'set decimal = "." or decimal = "," in [input]',
+            )
+        number = float(text.replace(either[1], "." if either[1] == decimal else ""))
+    elif _PLAIN_NUMBER.fullmatch(text):
+        number = float(text.replace(",", "."))
+    elif match := _GROUPED_NUMBER.fullmatch(text):
+        number = float(f"{match['whole'].replace(match['group'], '')}.{match['fraction'] or 0}")
+    else:
+        raise Unreadable(value, "not a number")
+    if not math.isfinite(number):
+        raise Unreadable(value, "not a finite number")
+    return number
+
+
+def amount_of(value: object, decimal: str | None, *, whole: bool, least: float = 0) -> float | None:
+    """A count or an exposure. The values of a message's several units are added up."""
+    if isinstance(value, tuple):
+        parts = [amount_of(part, decimal, whole=whole, least=least) for part in value]
+        if None in parts:
+            raise Unreadable(value, "with a unit's value missing")
+        value = math.fsum(part or 0 for part in parts)
+    number = number_of(value, decimal)
+    if number is None:
+        return None
+    if number < least:
+        raise Unreadable(value, "which is negative")
+    if number > MAX_COUNT:
+        raise Unreadable(value, f"above the limit of {MAX_COUNT:,}")
+    if whole and number % 1:
+        raise Unreadable(value, "not a whole number")
+    if 0 < number < MIN_EXPOSURE:
+        raise Unreadable(value, f"below the limit of {MIN_EXPOSURE}")
+    return number

@@ -1,0 +1,1 @@
+"""Where results go: the sink, and the output topics behind it."""

@@ -1,0 +1,86 @@
+"""Where records and rejects go. They are written with the commit that made them."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import msgspec
+
+from defectwatch.records import Action, Alert, Reject
+from defectwatch.settings.load import Settings
+from state import keys
+from state.forms.outbox import Outgoing, encode_entry
+from state.store import Append, Enqueue, Store, StoreUnavailableError
+from stream.notify.routes import notifications
+
+MAX_OUTBOX_ENTRIES = 500
+
+_OUTBOX_ENTRY_BYTES = 128 * 2**10
+
+_encode = msgspec.json.Encoder().encode
+
+
+class Writes(NamedTuple):
+    appends: list[Append]
+    enqueues: list[Enqueue]
+
+
+class Sink:
+    """The store alone: the alert history, the notifiers' queues, and a log of rejects."""
+
+    publishes_estimates = False
+    rejects_topic: str | None = None
+
+    def __init__(self, settings: Settings) -> None:
+        self._routes = settings.notify
+
+    def check_room(self, store: Store) -> None:
+        """Raises StoreUnavailableError while nothing more can be taken."""
+
+    def writes(self, records: Sequence[Alert | Action], rejects: Sequence[Reject] = ()) -> Writes:
+        encoded = list(map(_encode, records))
+        by_line = defaultdict(list)
+        for record, value in zip(records, encoded, strict=True):
+            by_line[record.line].append(value)
+        appends = [
+            Append(keys.ALERTS, encoded, keys.ALERTS_KEPT),
+            *(Append(keys.alerts_log(n), v, keys.ALERTS_KEPT_PER_LINE) for n, v in by_line.items()),
+        ]
+        if not self.rejects_topic:
+            appends.append(Append(keys.REJECTS, list(map(_encode, rejects)), keys.REJECTS_KEPT))
+        return Writes(
+            [Append(log, chunks[-keep:], keep) for log, chunks, keep in appends if chunks],
+            notifications(self._routes, [r for r in records if isinstance(r, Alert)]),
+        )
+
+
+class TopicSink(Sink):
+    """Also the output topics, by way of the outbox. Rejects go only there."""
+
+    publishes_estimates = True
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__(settings)
+        self.rejects_topic = settings.kafka.rejected_topic
+
+    def check_room(self, store: Store) -> None:
+        if store.queue_length(keys.OUTBOX) >= MAX_OUTBOX_ENTRIES:
+            raise StoreUnavailableError("the outbox is full, so intake waits for the output topics")
+
+    def writes(self, records: Sequence[Alert | Action], rejects: Sequence[Reject] = ()) -> Writes:
+        appends, enqueues = super().writes(records, rejects)
+        enqueues += _outbox_entries([Outgoing("alerts", r.line, _encode(r)) for r in records])
+        # Keyed by topic, so that one topic's rejects stay in order and can be sent again so.
+        enqueues += _outbox_entries(
+            [Outgoing("rejected", str(r.position.get("topic")), _encode(r)) for r in rejects]
+        )
+        return Writes(appends, enqueues)
+
+
+def _outbox_entries(records: Sequence[Outgoing]) -> Iterator[Enqueue]:
+    start = size = 0
+    for end, record in enumerate(records, 1):
+        size += len(record.value)
+        if size >= _OUTBOX_ENTRY_BYTES or end == len(records):
+            yield Enqueue(keys.OUTBOX, encode_entry(records[start:end]))
+            start, size = end, 0

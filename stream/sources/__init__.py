@@ -1,0 +1,1 @@
+"""Where events come from. Each source is behind the interface in `source.py`."""

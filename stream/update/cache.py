@@ -1,0 +1,82 @@
+"""The lines that a worker has met, in memory, and what it takes to write them back."""
+
+import itertools
+from collections.abc import Mapping
+
+import numpy as np
+
+from defectwatch.engine.history import TIERS, History
+from defectwatch.engine.plant import Outcome, Plant
+from defectwatch.settings.load import Settings
+from state import keys
+from state.forms.arrays import IDS, POINTS
+from state.forms.lines import StoredLine, encode_line
+from state.store import Append, Commit, Store
+from stream.sources.source import Parcel
+
+_UNCAPPED = 2**31  # an id log is cut by being replaced
+
+
+class LineCache:
+    """Trusted until a commit says otherwise. Then it is thrown away whole."""
+
+    def __init__(self, settings: Settings, history: History) -> None:
+        history.take_unsaved()  # of the cache before this one
+        self.plant = Plant(settings, history=history)
+        self.adopted_for: set[str] = set()  # the sources whose idle lines have been loaded
+        self._history = history
+        self._versions: dict[str, bytes] = {}
+        self._homes: dict[str, str] = {}
+        self._last_written: str | None = None
+
+    def version_of(self, name: str) -> bytes:
+        """Empty for a line that is not in the store."""
+        return self._versions.get(name, b"")
+
+    @property
+    def stored_count(self) -> int:
+        return len(self._versions)
+
+    def load(self, stored: Mapping[str, StoredLine], now_s: float) -> Outcome:
+        self._versions.update((name, line.version) for name, line in stored.items())
+        self._homes.update((name, line.home) for name, line in stored.items())
+        return self.plant.load({name: line.state for name, line in stored.items()}, now_s)
+
+    def apply(self, parcel: Parcel, now_s: float) -> Outcome:
+        outcome = self.plant.apply(parcel.item, now_s)
+        outcome.problems = sorted(parcel.problems + outcome.problems)
+        if parcel.origin and (events := outcome.accepted_events):
+            last_row = np.full(len(events.lines), -1)
+            np.maximum.at(last_row, events.line, events.row)
+            names = itertools.compress(events.lines, (last_row >= 0).tolist())
+            homes = parcel.origin.homes(last_row[last_row >= 0])
+            self._homes.update(zip(names, homes, strict=True))
+        return outcome
+
+    def take_changed_lines(self) -> dict[str, bytes]:
+        changed = self.plant.lines.take_changed()
+        return {name: encode_line(self._homes.get(name, ""), s) for name, s in changed.items()}
+
+    def take_new_ids_and_history(self) -> list[Append]:
+        appends = [
+            Append(keys.ids_log(line), [IDS.encode(ids)], 1 if replace else _UNCAPPED)
+            for line, ids, replace in self.plant.recent_ids.take_unsaved()
+        ]
+        line_count = len(self.plant.lines) + self.plant.lines_elsewhere
+        share = min(1, keys.LINES_WITH_FULL_HISTORY / max(1, line_count))
+        for (tier, line), points in self._history.take_unsaved().items():
+            keep = 1 + int(TIERS[tier].points * share)
+            chunks = list(map(POINTS.encode, points[-keep:]))
+            appends.append(Append(keys.history_log(tier, line), chunks, keep))
+        return appends
+
+    def note_committed(self, commit: Commit) -> None:
+        self._versions.update(dict.fromkeys(commit.states, commit.version))
+        self._last_written = next(iter(commit.states), self._last_written)
+
+    def has_lost_writes(self, store: Store) -> bool:
+        """Whether the store no longer has a line as it was last written."""
+        if self._last_written is None:
+            return False
+        stored = store.load([self._last_written]).get(self._last_written)
+        return stored is None or stored.version != self._versions[self._last_written]

@@ -1,0 +1,80 @@
+"""Keeps all lines in order, worst first, at a small share of the worker's time."""
+
+import heapq
+import math
+import time
+from collections import Counter
+from collections.abc import Iterable
+
+import msgspec
+
+from defectwatch.records import Status
+from defectwatch.units import printable
+from state import keys
+from state.store import Store
+from stream.view import LineView, View
+from stream.web.board.pages import Rank, rank
+
+# After reading every line, wait this many times as long as that took.
+_REST = 30
+_ALERTS_WATCHED = 500
+
+
+class _OfLine(msgspec.Struct):
+    line: str
+
+
+_line_of = msgspec.json.Decoder(_OfLine).decode
+
+
+class Ranking:
+    """Between readings of every line, it follows the alert log, so that an alert never waits."""
+
+    def __init__(self, store: Store, view: View) -> None:
+        self._store = store
+        self._view = view
+        self._ranks: dict[str, Rank] = {}
+        self._statuses: dict[str, Status] = {}
+        self._searched: dict[str, str] = {}
+        self._alerts_seen: set[bytes] = set()
+        self._all_due_s = -math.inf
+        self._newest = ("", "")
+
+    def refresh(self) -> None:
+        (alerts,) = self._store.read_logs([keys.ALERTS], _ALERTS_WATCHED)
+        if time.monotonic() >= self._all_due_s:
+            started_s = time.thread_time()
+            views = self._view.all()
+            self._ranks, self._statuses, self._newest = {}, {}, ("", "")
+            self.update(views)
+            self._all_due_s = time.monotonic() + _REST * (time.thread_time() - started_s)
+        else:
+            alerted = {_line_of(alert).line for alert in set(alerts) - self._alerts_seen}
+            self.update(self._view.read(list(alerted)).values())
+        self._alerts_seen = set(alerts)
+
+    def update(self, views: Iterable[LineView]) -> None:
+        for view in views:
+            estimate, name = view.estimate, view.estimate.line
+            self._ranks[name] = rank(estimate, view.open_alerts)
+            self._statuses[name] = estimate.status
+            self._newest = max(self._newest, (estimate.ts or "", name))
+            if name not in self._searched:
+                self._searched[name] = printable(name).casefold()
+
+    def statuses(self) -> dict[Status, int]:
+        return Counter(self._statuses.values())
+
+    def newest_line(self) -> str:
+        """The line with the latest event, or "" if there is none."""
+        return self._newest[1]
+
+    def matching(self, search: str, status: Status | None) -> list[str]:
+        """The lines whose names hold every word of the search."""
+        names = [name for name, its in self._statuses.items() if status in (None, its)]
+        for word in set(search.casefold().split()):
+            names = [name for name in names if word in self._searched[name]]
+        return names
+
+    def worst(self, names: Iterable[str], count: int) -> list[str]:
+        return heapq.nsmallest(count, names, self._ranks.__getitem__)

@@ -1,0 +1,82 @@
+"""Chooses a report's history points, over a span that is not known until the file ends."""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+from defectwatch.engine.history import POINT, Arrivals, make_points
+from stream.web.board.series import GAP_SHARE, thin
+
+MAX_LINE_POINTS = 800
+_LEAST_LINE_POINTS = 24
+_POINTS = 40_000  # shared among the lines
+
+_PROGRESS = np.dtype([("seq", "<i8"), ("next_seq", "<i8"), ("elapsed_s", "<f8")])
+
+
+class WholeSpan:
+    """Takes points ever further apart as a line goes on, and thins the earlier ones to match."""
+
+    def __init__(self) -> None:
+        self._points: defaultdict[str, bytearray] = defaultdict(bytearray)
+        self._progress = np.zeros(0, _PROGRESS)
+        self._most = MAX_LINE_POINTS
+        self._quiet_s = np.zeros(0)
+
+    def stored(self, line: str) -> bytes:
+        return bytes(self._points[line])
+
+    def choose(self, arrivals: Arrivals) -> NDArray[np.intp]:
+        line, times_s, slots, last_times_s, _ = arrivals
+        lines = int(slots.max()) + 1
+        if lines > len(self._progress):
+            new = np.zeros(lines - len(self._progress), _PROGRESS)
+            self._progress = np.concatenate([self._progress, new])
+            self._most = min(MAX_LINE_POINTS, max(_LEAST_LINE_POINTS, _POINTS // lines))
+        wanted, quiet_s = _wanted(
+            self._progress, slots, last_times_s.copy(), line, times_s, self._most, GAP_SHARE
+        )
+        self._quiet_s = quiet_s[wanted]
+        return np.flatnonzero(wanted)
+
+    def record(self, names: Sequence[str], summaries: NDArray[np.void]) -> None:
+        data, width = make_points(summaries, self._quiet_s).tobytes(), POINT.itemsize
+        for index, name in enumerate(names):
+            held = self._points[name]
+            held += data[index * width : (index + 1) * width]
+            if len(held) > 4 * self._most * width:
+                held[:] = thin(np.frombuffer(bytes(held), POINT), 2 * self._most).tobytes()
+
+
+@njit(cache=True)
+def _wanted(
+    progress: NDArray[np.void],
+    slots: NDArray[np.intp],
+    last_times_s: NDArray[np.float64],
+    line: NDArray[np.intp],
+    times_s: NDArray[np.float64],
+    most: int,
+    gap_share: float,
+) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """The events that are due a point or stand either side of a gap, and the pause before each."""
+    wanted = np.zeros(len(line), np.bool_)
+    quiet_s = np.empty(len(line))
+    previous = np.full(len(slots), -1)
+    for event, index in enumerate(line):
+        so_far = progress[slots[index]]
+        so_far["seq"] += 1
+        pause_s = quiet_s[event] = times_s[event] - last_times_s[index]
+        if pause_s > so_far["elapsed_s"] * max(gap_share, 4 / so_far["seq"]):
+            wanted[event] = True
+            if previous[index] >= 0:
+                wanted[previous[index]] = True
+        if so_far["seq"] >= so_far["next_seq"]:
+            wanted[event] = True
+            so_far["next_seq"] = so_far["seq"] + math.ceil(so_far["seq"] / most)
+        so_far["elapsed_s"] += 0 if math.isnan(pause_s) else abs(pause_s)
+        last_times_s[index], previous[index] = times_s[event], event
+    return wanted, quiet_s

@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from importlib.resources import files
 from typing import Any
 
+import hiredis
 import redis
 
 from defectwatch.errors import DefectwatchError
@@ -47,8 +48,8 @@ class RedisStore(Store):
         self._where = f"Redis at {redis_connection.without_secrets(url)}"
         self._prefix = f"{deployment}:"
         self._redis: Any = redis_connection.connect(url)
-        self._commit, self._unmark, self._lease, self._release = map(
-            self._redis.register_script, (_COMMIT, _UNMARK, _LEASE, _RELEASE)
+        self._unmark, self._lease, self._release = map(
+            self._redis.register_script, (_UNMARK, _LEASE, _RELEASE)
         )
         if faults := redis_connection.faults(self.server_info()):
             raise DefectwatchError("; ".join(faults))
@@ -106,10 +107,19 @@ class RedisStore(Store):
         for queue, entry, most in commit.enqueues:
             args += (self._key("queue", queue), most or "", entry)
         keys = [self._key(name) for name in ("meta", "offsets", "versions", "states", "marks")]
-        with self._client():
-            conflict = self._commit([*keys, self._key("lease", TURN)], args)
-        if conflict:
+        keys.append(self._key("lease", TURN))
+        if conflict := self._call_with_many_arguments("EVAL", _COMMIT, len(keys), *keys, *args):
             raise ConflictError(conflict.decode())
+
+    def _call_with_many_arguments(self, *command: Any) -> Any:
+        """redis-py's own checks on each argument would take a quarter of a large commit's time."""
+        with self._client() as client:
+            connection = client.connection_pool.get_connection()
+            try:
+                connection.send_packed_command([hiredis.pack_command(command)])
+                return connection.read_response()
+            finally:
+                client.connection_pool.release(connection)
 
     def _hash(self, name: str) -> dict[str, bytes]:
         with self._client() as client:

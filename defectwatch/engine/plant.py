@@ -37,6 +37,7 @@ class Outcome(Struct):
     problems: list[Problem] = []
     accepted_events: Events | None = None
     repeats: int = 0
+    slots: NDArray[np.intp] | None = None  # of the lines that the events name
 
     @property
     def accepted(self) -> int:
@@ -117,7 +118,7 @@ class Plant:
         if events.cumulative or events.panel is not None:
             events = self._settle(events, slots, now_s)
         records = count_events(lines, events, slots, now_s, self._every, self._history)
-        return Outcome(records, problems, accepted, len(admitted) - len(accepted))
+        return Outcome(records, problems, accepted, len(admitted) - len(accepted), slots)
 
     def _settle(self, events: Events, slots: NDArray[np.intp], now_s: float) -> Events:
         lines = self.lines

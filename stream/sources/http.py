@@ -4,7 +4,7 @@ import asyncio
 import queue
 import time
 import uuid
-from collections.abc import Mapping, Sequence, Sized
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
 from typing import NamedTuple
 
@@ -28,8 +28,8 @@ class _Request(NamedTuple):
     position: Mapping[str, str]
     values: Sequence[bytes | None]
 
-    def homes(self, rows: Sized) -> list[str]:
-        return [""] * len(rows)
+    def homes(self, rows: object) -> str:
+        return ""
 
     def reject(self, problem: Problem) -> Reject:
         position: dict[str, str | int] = {**self.position, "index": problem.row}

@@ -15,7 +15,7 @@ from defectwatch.records import Reject
 class Origin(Protocol):
     """The messages that an input was read from."""
 
-    def homes(self, rows: NDArray[np.intp]) -> list[str]:
+    def homes(self, rows: NDArray[np.intp]) -> NDArray[np.object_] | str:
         """The part of the source, such as a partition, that each of these came from."""
 
     def reject(self, problem: Problem) -> Reject: ...

@@ -1,9 +1,9 @@
 """The lines that a worker has met, in memory, and what it takes to write them back."""
 
-import itertools
 from collections.abc import Mapping
 
 import numpy as np
+from numpy.typing import NDArray
 
 from defectwatch.engine.history import TIERS, History
 from defectwatch.engine.plant import Outcome, Plant
@@ -26,7 +26,7 @@ class LineCache:
         self.adopted_for: set[str] = set()  # the sources whose idle lines have been loaded
         self._history = history
         self._versions: dict[str, bytes] = {}
-        self._homes: dict[str, str] = {}
+        self._homes: NDArray[np.object_] = np.zeros(0, object)  # by slot
         self._last_written: str | None = None
 
     def version_of(self, name: str) -> bytes:
@@ -39,23 +39,30 @@ class LineCache:
 
     def load(self, stored: Mapping[str, StoredLine], now_s: float) -> Outcome:
         self._versions.update((name, line.version) for name, line in stored.items())
-        self._homes.update((name, line.home) for name, line in stored.items())
-        return self.plant.load({name: line.state for name, line in stored.items()}, now_s)
+        outcome = self.plant.load({name: line.state for name, line in stored.items()}, now_s)
+        slots = self.plant.lines.slots_of(list(stored))
+        self._all_homes()[slots] = [line.home for line in stored.values()]
+        return outcome
+
+    def _all_homes(self) -> NDArray[np.object_]:
+        if len(self._homes) < len(self.plant.lines):
+            self._homes = np.append(self._homes, np.full(len(self.plant.lines), "", object))
+        return self._homes
 
     def apply(self, parcel: Parcel, now_s: float) -> Outcome:
         outcome = self.plant.apply(parcel.item, now_s)
         outcome.problems = sorted(parcel.problems + outcome.problems)
-        if parcel.origin and (events := outcome.accepted_events):
+        if parcel.origin and (events := outcome.accepted_events) and outcome.slots is not None:
             last_row = np.full(len(events.lines), -1)
             np.maximum.at(last_row, events.line, events.row)
-            names = itertools.compress(events.lines, (last_row >= 0).tolist())
-            homes = parcel.origin.homes(last_row[last_row >= 0])
-            self._homes.update(zip(names, homes, strict=True))
+            moved = last_row >= 0
+            self._all_homes()[outcome.slots[moved]] = parcel.origin.homes(last_row[moved])
         return outcome
 
     def take_changed_lines(self) -> dict[str, bytes]:
         changed = self.plant.lines.take_changed()
-        return {name: encode_line(self._homes.get(name, ""), s) for name, s in changed.items()}
+        homes = self._all_homes()[self.plant.lines.slots_of(list(changed))].tolist()
+        return dict(zip(changed, map(encode_line, homes, changed.values()), strict=True))
 
     def take_new_ids_and_history(self) -> list[Append]:
         appends = [

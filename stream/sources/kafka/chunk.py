@@ -41,10 +41,11 @@ class Chunk:
     def _values_and_keys(self) -> list[list[bytes | None]]:
         return msgspec.msgpack.decode(self.packed, type=list[list[bytes | None]])
 
-    def homes(self, rows: NDArray[np.intp]) -> list[str]:
+    def homes(self, rows: NDArray[np.intp]) -> NDArray[np.object_] | str:
+        if not np.ptp(self._partitions):  # as under a backlog
+            return str(Partition(self._topic, int(self._partitions[0])))
         numbers, of_row = np.unique(self._partitions[rows], return_inverse=True)
-        names = np.array([str(Partition(self._topic, n)) for n in numbers.tolist()], object)
-        return list(names[of_row].tolist())
+        return np.array([str(Partition(self._topic, n)) for n in numbers.tolist()], object)[of_row]
 
     def next_offsets(self) -> dict[Partition, int]:
         ends = np.flatnonzero(np.diff(self._partitions, append=-1))

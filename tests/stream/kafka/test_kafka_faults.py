@@ -11,7 +11,7 @@ from kafka import TopicPartition
 
 from state import keys
 from stream.kafka.topics import Cluster, create_missing
-from stream.update.updater import MAX_OUTBOX_ENTRIES
+from stream.publish.sink import MAX_OUTBOX_ENTRIES
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.servers.kafka import LocalKafka

@@ -28,7 +28,7 @@ def count(store):
         events = [{"line": line, "result": result, "ts": time.time()} for result in results]
         messages = Messages(values=[json.dumps(event).encode() for event in events])
         parcel = Parcel(Reader(SETTINGS.input).read(messages).events)
-        updater.commit(Batch(parcels=[parcel], done=print))
+        updater.commit(Batch(parcels=[parcel]))
 
     return count
 

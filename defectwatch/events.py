@@ -1,22 +1,16 @@
-"""What goes into the engine: events in columns, and the inputs that are not events."""
+"""What goes into the engine: events in columns, and the passing of time."""
 
 from collections.abc import Callable, Sequence
-from typing import Annotated, NamedTuple, Self
+from typing import NamedTuple, Self
 
 import numpy as np
-from msgspec import Meta, Struct, structs
+from msgspec import Struct, structs
 from numpy.typing import NDArray
 
-from defectwatch.limits import MAX_NAME_CHARS
 from defectwatch.units import Model
 
 BETA, GAMMA = 1, 2
 MODEL_NAMES: dict[int, Model] = {BETA: "beta", GAMMA: "gamma"}
-
-# Anyone who can write to an input topic can write a reset, so its fields have bounds too.
-Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
-Reason = Annotated[str, Meta(max_length=1000)]
-_Time = Annotated[float, Meta(ge=0, le=1e10)]
 
 
 class Problem(NamedTuple):
@@ -47,7 +41,13 @@ class Events(Struct, frozen=True, kw_only=True):
     id: NDArray[np.uint64] | None = None  # hash of the event's id; 0 where it has none
     panel: NDArray[np.uint64] | None = None  # hash of its panel id, likewise
     typed: list[TypedDefects] = []  # in event order
+    dated: NDArray[np.bool_] | None = None  # whether `time_s` is its own; None if all are
+    or_later_s: NDArray[np.float64] | None = None  # by how much, in an hour that clocks repeat
     cumulative: bool = False  # count and size are counter readings
+    # Where an event may give only some of its numbers, the rest are NaN, and nothing is derived.
+    good: NDArray[np.float64] | None = None
+    in_parts: bool = False  # each row may hold only a part of its moment's lot
+    retests: bool = False  # an id that comes again with other content is dropped, not rejected
     rollover: int | None = None
 
     def __len__(self) -> int:
@@ -81,27 +81,6 @@ class Reading(NamedTuple):
 
     events: Events
     problems: list[Problem]
-
-
-class Reset(Struct, frozen=True, kw_only=True, tag="reset"):
-    """Start a line from its prior again."""
-
-    id: Name
-    line: Name
-    time_s: _Time
-    by: Name = ""
-    why: Reason = ""
-
-
-class Ack(Struct, frozen=True, kw_only=True, tag="ack"):
-    """Someone has seen an alert."""
-
-    id: Name
-    line: Name
-    episode: Name
-    time_s: _Time
-    by: Name
-    why: Reason = ""
 
 
 class Tick(Struct, frozen=True, kw_only=True):

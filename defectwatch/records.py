@@ -4,15 +4,10 @@ from typing import Literal
 
 from msgspec import Struct
 
+from defectwatch.rules import Drift, Rule
 from defectwatch.units import Model
 
-Rule = Literal[
-    "limit", "warn", "shift_up", "shift_down", "outlier", "bad_lot", "no_defects", "silent"
-]
 Status = Literal["ok", "uncertain", "warn", "alert", "silent"]
-
-# The other rules stay open until they resolve.
-ONE_OFF_RULES: frozenset[Rule] = frozenset({"shift_up", "shift_down", "outlier", "bad_lot"})
 
 
 class Interval(Struct, frozen=True, gc=False):
@@ -86,7 +81,10 @@ class Alert(Struct, frozen=True, kw_only=True, tag="alert", omit_defaults=True):
     current: Current | None
     message: str
     true_current: Current | None = None
+    rate_before: float | None = None
+    drift: Drift | None = None
     unconfirmed: bool = False
+    for_information: bool = False  # it is shown on the chart, is never open, and notifies nobody
     ack: Acknowledgement | None = None
 
     @property
@@ -125,6 +123,7 @@ class Estimate(Struct, frozen=True, kw_only=True, tag="estimate", omit_defaults=
     lot_variation: float | None = None
     true_rate: TrueRate | None = None
     defect_types: dict[str, Share] | None = None
+    clock_off_s: float | None = None  # how far the line's clock is ahead of the service's
     note: str | None = None
 
     @property

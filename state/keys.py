@@ -9,7 +9,6 @@ NOTIFICATIONS = "notify:"  # and then an address's key
 
 ALERTS_KEPT = 10_000
 ALERTS_KEPT_PER_LINE = 200
-REJECTS_KEPT = 100_000
 NOTIFICATIONS_KEPT = 10_000
 # Past this many lines, each keeps fewer history points, so that all of them stay near 250 MB.
 LINES_WITH_FULL_HISTORY = 10_000

@@ -154,6 +154,11 @@ class RedisStore(Store):
                 together.lrange(self._key("log", log), -(newest or 0), -1)
             return list(together.execute())
 
+    def append(self, append: Append) -> None:
+        log = self._key("log", append.log)
+        with self._client() as client:
+            client.pipeline().rpush(log, *append.chunks).ltrim(log, -append.keep, -1).execute()
+
     def _names(self, kind: str) -> list[str]:
         prefix = self._key(kind, "")
         with self._client() as client:

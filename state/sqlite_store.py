@@ -193,6 +193,10 @@ class SqliteStore(Store):
         query = "SELECT chunk FROM logs WHERE log = ? ORDER BY place DESC LIMIT ?"
         return [self._column(query, log, newest or -1)[::-1] for log in logs]
 
+    def append(self, append: Append) -> None:
+        with self._transaction():
+            self._append(append)
+
     def log_names(self) -> list[str]:
         return self._column("SELECT DISTINCT log FROM logs ORDER BY log")
 

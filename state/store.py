@@ -106,6 +106,10 @@ class Store(ABC):
         """The chunks of each log, oldest first."""
 
     @abstractmethod
+    def append(self, append: Append) -> None:
+        """Add to a log, outside any commit."""
+
+    @abstractmethod
     def log_names(self) -> list[str]: ...
 
     @abstractmethod

@@ -13,7 +13,8 @@ from prometheus_client import (
     generate_latest,
 )
 
-from defectwatch.records import ONE_OFF_RULES, Action, Alert, Rule
+from defectwatch.records import Action, Alert
+from defectwatch.rules import ONE_OFF_RULES, Rule
 
 disable_created_metrics()  # type: ignore[no-untyped-call]
 

@@ -19,6 +19,7 @@ class LineView(NamedTuple):
     estimate: Estimate
     open_alerts: tuple[Alert, ...]
     home: str
+    heard_s: float  # on the service's clock, when it last inspected something
 
 
 class View:
@@ -39,9 +40,11 @@ class View:
         for stored in read_lines(self._store, names):
             with self.holding(stored) as lines:
                 for slot, estimate in enumerate(estimates_of(lines, range(len(lines)))):
-                    version, home, _ = stored[estimate.line]
+                    version, home, state = stored[estimate.line]
                     open_alerts = lines.notes(slot).open_alerts
-                    views[estimate.line] = LineView(version, estimate, open_alerts, home)
+                    views[estimate.line] = LineView(
+                        version, estimate, open_alerts, home, state.heard_s
+                    )
         return views
 
     def all(self) -> list[LineView]:

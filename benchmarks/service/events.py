@@ -7,7 +7,7 @@ from typing import Literal
 import numpy as np
 
 from benchmarks.throughput.backlog import Backlog, Totals, create_topics
-from defectwatch.settings.service import KafkaSettings
+from defectwatch.settings.kafka import KafkaSettings
 from stream.kafka import clients
 
 LIMIT = "[defaults]\nlimit = 0.02\n"

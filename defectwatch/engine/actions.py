@@ -1,9 +1,10 @@
 """What people do to a line: reset it after a repair, and acknowledge its alerts."""
 
+from defectwatch.controls import Ack, Reset
 from defectwatch.engine import silence
-from defectwatch.engine.alerts import acknowledge, alerts_from_signals
+from defectwatch.engine.alerts import acknowledge
 from defectwatch.engine.lines import Lines
-from defectwatch.events import Ack, Reset
+from defectwatch.engine.signal_alerts import alerts_from_signals
 from defectwatch.records import Acknowledgement, Action, Alert
 from defectwatch.units import format_time
 

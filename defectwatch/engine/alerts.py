@@ -1,18 +1,13 @@
 """The life of an alert: it fires, may be acknowledged, and resolves."""
 
-import math
-from typing import Literal
+from typing import Any, Literal
 
-import numpy as np
 from msgspec import structs
-from numpy.typing import NDArray
 from xxhash import xxh3_128_hexdigest
 
-from defectwatch import tracking
-from defectwatch.engine.estimates import currents
 from defectwatch.engine.lines import Lines
-from defectwatch.engine.wording import describe
-from defectwatch.records import ONE_OFF_RULES, Acknowledgement, Alert, Current, Rule
+from defectwatch.records import Acknowledgement, Alert, Current
+from defectwatch.rules import ONE_OFF_RULES, Rule
 from defectwatch.units import format_time
 
 # A line's older one-off alerts leave the board unacknowledged, but stay in its history.
@@ -28,38 +23,6 @@ def open_alert(lines: Lines, slot: int, rule: Rule) -> Alert | None:
     return next((alert for alert in lines.notes(slot).open_alerts if alert.rule == rule), None)
 
 
-def alerts_from_signals(
-    lines: Lines, signals: NDArray[np.void], now_s: float = math.nan
-) -> list[Alert]:
-    """`now_s` dates the signals that no event caused."""
-    if not len(signals):
-        return []
-    summaries = signals["summary"]
-    alerts = []
-    for signal, current, true_current in zip(
-        signals, currents(summaries), currents(summaries, "true_"), strict=True
-    ):
-        slot, by_event = int(signal["slot"]), bool(signal["event"] >= 0)
-        alerts.append(
-            raise_alert(
-                lines,
-                slot,
-                tracking.RULES[signal["rule"]],
-                "resolved" if signal["resolved"] else "firing",
-                by_event=by_event,
-                seq=int(signal["summary"]["seq"]),
-                cause=record_id(lines.name(slot), int(signal["cause_seq"])),
-                since=(int(signal["since_seq"]), float(signal["since_time_s"])),
-                time_s=float(signal["summary"]["time_s"]) if by_event else now_s,
-                message=describe(lines.name(slot), signal, lines.profile(slot).settings),
-                current=current,
-                true_current=true_current,
-                unconfirmed=bool(signal["unconfirmed"]),
-            )
-        )
-    return alerts
-
-
 def raise_alert(
     lines: Lines,
     slot: int,
@@ -73,10 +36,9 @@ def raise_alert(
     message: str,
     current: Current | None,
     cause: str | None = None,
-    true_current: Current | None = None,
-    unconfirmed: bool = False,
+    **details: Any,
 ) -> Alert:
-    """Make the record, and bring the line's open alerts up to date."""
+    """Make the record, and bring the line's open alerts up to date. `details` are more fields."""
     name, notes = lines.name(slot), lines.notes(slot)
     # Several alerts that no event caused can share one seq, so their time tells them apart.
     alert_id = record_id(name, rule, state, seq, None if by_event else float(time_s))
@@ -94,12 +56,11 @@ def raise_alert(
         since_ts=format_time(since[1]),
         current=current,
         message=message,
-        true_current=true_current,
-        unconfirmed=unconfirmed,
         ack=fired.ack if fired else None,
+        **details,
     )
     still_open = [other for other in notes.open_alerts if other is not fired]
-    if state == "firing":
+    if state == "firing" and not alert.for_information:
         still_open.append(alert)
     one_offs = [other for other in still_open if other.rule in ONE_OFF_RULES]
     if len(one_offs) > MAX_ONE_OFFS_OPEN:

@@ -7,10 +7,10 @@ from numpy.typing import NDArray
 
 from defectwatch import tracking
 from defectwatch.engine import silence
-from defectwatch.engine.alerts import alerts_from_signals
 from defectwatch.engine.estimates import make_estimates, subject_of, with_defects
 from defectwatch.engine.history import Arrivals, Sampler
 from defectwatch.engine.lines import Lines
+from defectwatch.engine.signal_alerts import alerts_from_signals
 from defectwatch.events import Events, TypedDefects
 from defectwatch.records import Action, Alert, Estimate
 

@@ -20,17 +20,8 @@ from defectwatch.inference.imperfect_inspection import true_fraction
 from defectwatch.inference.posterior import Posterior
 from defectwatch.inference.summaries import summarise_many
 from defectwatch.limits import MAX_DEFECT_TYPES
-from defectwatch.records import (
-    ONE_OFF_RULES,
-    Current,
-    Estimate,
-    Interval,
-    Rule,
-    Status,
-    Total,
-    TrueRate,
-    judged_rate,
-)
+from defectwatch.records import Current, Estimate, Interval, Status, Total, TrueRate, judged_rate
+from defectwatch.rules import ONE_OFF_RULES, Rule
 from defectwatch.settings.lookup import prior_parameters
 from defectwatch.units import format_time
 

@@ -10,9 +10,9 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from defectwatch.controls import Ack, Reset
 from defectwatch.engine import actions, silence
 from defectwatch.engine.admission import admit
-from defectwatch.engine.alerts import alerts_from_signals
 from defectwatch.engine.carry import flush, settle
 from defectwatch.engine.counting import Record, count_events
 from defectwatch.engine.estimates import estimates_of
@@ -20,7 +20,8 @@ from defectwatch.engine.history import Sampler
 from defectwatch.engine.line_state import LineState
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.repeats import RecentIds
-from defectwatch.events import Ack, Events, Problem, Reset, Tick
+from defectwatch.engine.signal_alerts import alerts_from_signals
+from defectwatch.events import Events, Problem, Tick
 from defectwatch.records import Estimate
 from defectwatch.settings.load import Settings, parse_settings
 

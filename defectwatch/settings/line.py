@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from defectwatch.records import Rule
+from defectwatch.rules import Rule
 from defectwatch.units import Model
 
 # In a file these may also be text, such as "2%" or "10m"; the loader turns that into numbers.

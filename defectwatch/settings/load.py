@@ -13,9 +13,11 @@ from msgspec import structs
 from defectwatch.errors import SettingsError
 from defectwatch.events import MODEL_NAMES
 from defectwatch.settings.input import InputSettings
+from defectwatch.settings.kafka import KAFKA_VARIABLES, KafkaSettings
 from defectwatch.settings.line import LineSettings
 from defectwatch.settings.lookup import LineSettingsLookup, LineTables, Table, prior_for
-from defectwatch.settings.service import KafkaSettings, Route, ServiceSettings
+from defectwatch.settings.notify import Route
+from defectwatch.settings.service import ServiceSettings
 from defectwatch.units import parse_duration_s, parse_rate
 
 _T = TypeVar("_T")
@@ -51,19 +53,9 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
     """Check settings given as nested dictionaries, in the shape of the file."""
     _refuse_line_keys_out_of_place(written)
     settings = _convert(written, Settings, "")
-    name = settings.service.deployment
-    kafka = structs.replace(
-        settings.kafka,
-        estimates_topic=settings.kafka.estimates_topic or f"{name}.estimates",
-        alerts_topic=settings.kafka.alerts_topic or f"{name}.alerts",
-        rejected_topic=settings.kafka.rejected_topic or f"{name}.rejected",
-    )
-    outputs = {kafka.estimates_topic, kafka.alerts_topic, kafka.rejected_topic}
-    if len(outputs - {kafka.topic, *settings.input.topics}) < 3:
-        raise SettingsError("kafka: the input, estimates, alerts and rejected topics must differ")
     settings = structs.replace(
         settings,
-        kafka=kafka,
+        kafka=settings.kafka.completed(settings.service.deployment, settings.input.topics),
         defaults=_line_table(settings.defaults, "defaults"),
         lines={key: _line_table(table, f'lines."{key}"') for key, table in settings.lines.items()},
     )
@@ -75,11 +67,7 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
 
 
 def _apply_environment(written: dict[str, Any], deployment: str | None) -> None:
-    overrides = {
-        ("kafka", key): os.environ.get(f"DEFECTWATCH_KAFKA_{key.upper()}")
-        for key in KafkaSettings.__struct_fields__
-        if key != "partitions"
-    }
+    overrides = {("kafka", key): os.environ.get(name) for key, name in KAFKA_VARIABLES.items()}
     overrides["service", "deployment"] = deployment or os.environ.get("DEFECTWATCH_DEPLOYMENT")
     for (table, key), value in overrides.items():
         if value and isinstance(written.setdefault(table, {}), dict):

@@ -51,13 +51,15 @@ def observe(
     sizes: ArrayLike,
     times_s: ArrayLike,
     sample: ArrayLike,
+    late: ArrayLike | None = None,
 ) -> Records:
     """Count valid events, in order, and return their signals.
 
     An event flagged in `sample` also gives a signal whose rule is SAMPLE, after its others.
+    One flagged in `late` goes into the totals, and steers nothing.
     """
     columns = tuple(_plain(column, np.float64) for column in (counts, sizes, times_s))
-    return _run(OBSERVE, tracks, tunings, slots, columns, sample)
+    return _run(OBSERVE, tracks, tunings, slots, columns, sample, late)
 
 
 def retune(tracks: Records, tunings: Records, slots: ArrayLike) -> Records:
@@ -97,15 +99,17 @@ def _run(
     slots: ArrayLike,
     columns: tuple[NDArray[Any], ...],
     sample: ArrayLike,
+    late: ArrayLike | None = None,
 ) -> Records:
     slots, sample = _plain(slots, np.intp), _plain(sample, np.bool_)
+    late = np.zeros(len(slots), bool) if late is None else _plain(late, np.bool_)
     # Compiled code checks no bounds.
     if len(slots) and not 0 <= slots.min() <= slots.max() < min(len(tracks), len(tunings)):
         raise IndexError("a slot has no track or no tuning")
-    if action == OBSERVE and any(len(column) != len(slots) for column in (*columns, sample)):
+    if action == OBSERVE and any(len(column) != len(slots) for column in (*columns, sample, late)):
         raise ValueError("the events' columns differ in length")
     counts, sizes, times_s = columns
-    given = (action, tracks, _plain(tunings, None), slots, counts, sizes, times_s, sample)
+    given = (action, tracks, _plain(tunings, None), slots, counts, sizes, times_s, sample, late)
     room = min(len(slots), _SIGNALS_PER_PASS) + SAMPLE + 1
     parts: list[Records] = []
     done = 0

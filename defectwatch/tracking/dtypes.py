@@ -7,7 +7,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from defectwatch.records import Rule
+from defectwatch.rules import Rule
 
 # One element of an array of these dtypes. Compiled code reads its fields as attributes.
 Track: TypeAlias = Any

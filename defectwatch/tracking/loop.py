@@ -20,7 +20,7 @@ from defectwatch.tracking.dtypes import (
 )
 from defectwatch.tracking.standing_rules import judge_clean_run, judge_threshold
 from defectwatch.tracking.summary import summarise_view
-from defectwatch.tracking.update import take
+from defectwatch.tracking.update import take, take_late
 
 
 @compiled
@@ -62,6 +62,7 @@ def run_loop(
     sizes: NDArray[Any],
     times_s: NDArray[Any],
     sample: NDArray[Any],
+    late: NDArray[Any],
     first: int,
     out: NDArray[Any],
     spare: NDArray[Any],
@@ -74,7 +75,10 @@ def run_loop(
     outbox, made = outboxes[0], 0
     for i in range(first, len(slots)):
         track, tuning = tracks[slots[i]], tunings[slots[i]]
-        if action == OBSERVE:
+        if action == OBSERVE and late[i]:
+            take_late(track, counts[i], sizes[i])
+            judge = False
+        elif action == OBSERVE:
             judge = take(track, tuning, outbox, counts[i], sizes[i], times_s[i])
         else:
             judge = action == RETUNE and track.run_count > 0

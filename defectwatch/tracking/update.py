@@ -96,6 +96,14 @@ def _learn(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: flo
 
 
 @compiled
+def take_late(track: Track, count: float, size: float) -> None:
+    """Count an event that tells nothing of the present: it goes into the totals only."""
+    track.seq += 1
+    track.size, track.size_rest = _add(track.size, track.size_rest, size)
+    track.count, track.count_rest = _add(track.count, track.count_rest, count)
+
+
+@compiled
 def take(
     track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float, time_s: float
 ) -> bool:

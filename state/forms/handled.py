@@ -3,7 +3,8 @@
 import msgspec
 from msgspec import Struct
 
-from defectwatch.records import Alert, Rule
+from defectwatch.records import Alert
+from defectwatch.rules import Rule
 from state.forms import format_1
 from state.store import FORMAT
 

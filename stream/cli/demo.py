@@ -10,8 +10,9 @@ import click
 import numpy as np
 
 from defectwatch import simulation
-from defectwatch.events import Ack
-from defectwatch.records import ONE_OFF_RULES, Action, Alert
+from defectwatch.controls import Ack
+from defectwatch.records import Action, Alert
+from defectwatch.rules import ONE_OFF_RULES
 from defectwatch.settings.load import parse_settings
 from state.sqlite_store import SqliteStore
 from stream.cli.logs import start_logging

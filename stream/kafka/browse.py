@@ -7,7 +7,7 @@ from typing import Any
 from confluent_kafka import KafkaError, KafkaException, TopicPartition
 
 from defectwatch.errors import DefectwatchError
-from defectwatch.settings.service import KafkaSettings
+from defectwatch.settings.kafka import KafkaSettings
 from stream.kafka.clients import consumer
 
 _TIMEOUT_S = 10

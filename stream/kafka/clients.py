@@ -7,7 +7,7 @@ from confluent_kafka import Consumer, KafkaException, Producer
 from confluent_kafka.admin import AdminClient
 
 from defectwatch.errors import DefectwatchError
-from defectwatch.settings.service import KafkaSettings
+from defectwatch.settings.kafka import KafkaSettings
 
 _log = logging.getLogger("stream.kafka.client")
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from confluent_kafka import KafkaError, KafkaException
 
-from defectwatch.settings.service import KafkaSettings
+from defectwatch.settings.kafka import KafkaSettings
 from stream.kafka import clients
 
 BY_KEY = -1

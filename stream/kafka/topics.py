@@ -16,8 +16,8 @@ from confluent_kafka.admin import ConfigResource, OffsetSpec, ResourceType
 from kafka import KafkaAdminClient, errors
 
 from defectwatch.errors import DefectwatchError
+from defectwatch.settings.kafka import KafkaSettings
 from defectwatch.settings.load import Settings
-from defectwatch.settings.service import KafkaSettings
 from stream.kafka import clients
 from stream.kafka.offsets import Partition
 

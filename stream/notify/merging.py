@@ -4,22 +4,13 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Literal, NamedTuple
 
-from defectwatch.records import Alert, Rule
+from defectwatch.records import Alert
+from defectwatch.rules import GRAVEST_FIRST, Rule
 from defectwatch.units import printable
 from state.forms.handled import Handled
 
 Kind = Literal["failure", "warning", "success"]
 
-_GRAVEST_FIRST: tuple[Rule, ...] = (
-    "limit",
-    "bad_lot",
-    "no_defects",
-    "silent",
-    "warn",
-    "shift_up",
-    "outlier",
-    "shift_down",
-)
 _ABOVE_LIMIT = {"limit", "bad_lot"}
 _ABOUT_ONE_LOT = {"bad_lot", "outlier"}
 # An alert that one lot opened and the next few closed needs no all-clear.
@@ -86,7 +77,7 @@ def plan(
 
 
 def _notice(alerts: list[Alert]) -> Notice:
-    by_gravity = sorted(alerts, key=lambda alert: _GRAVEST_FIRST.index(alert.rule))
+    by_gravity = sorted(alerts, key=lambda alert: GRAVEST_FIRST.index(alert.rule))
     lead = by_gravity[0]
     if lead.state == "resolved":
         title = f"{lead.line}: {lead.rule} resolved{', unconfirmed' * lead.unconfirmed}"

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 import msgspec
 
 from defectwatch.records import Alert
-from defectwatch.settings.service import Route
+from defectwatch.settings.notify import Route
 from state import keys
 from state.forms.handled import Handled, decode_handled, encode_handled
 from state.lease import Lease

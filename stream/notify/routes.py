@@ -7,7 +7,7 @@ import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from defectwatch.records import Alert
-from defectwatch.settings.service import Route
+from defectwatch.settings.notify import Route
 from state import keys
 from state.store import Enqueue
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 import msgspec
 
 from defectwatch.records import Alert
-from defectwatch.settings.service import Route
+from defectwatch.settings.notify import Route
 from state import keys
 from state.store import Commit, ConflictError
 from stream.notify.notifier import Notifier

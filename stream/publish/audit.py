@@ -16,7 +16,8 @@ from confluent_kafka import KafkaException, TopicPartition
 from msgspec import structs
 
 from defectwatch.engine.alerts import record_id
-from defectwatch.records import ONE_OFF_RULES, Alert
+from defectwatch.records import Alert
+from defectwatch.rules import ONE_OFF_RULES
 from defectwatch.units import format_time
 from state import keys
 from state.forms.lines import read_lines

@@ -12,6 +12,7 @@ from state import keys
 from state.forms.outbox import Outgoing, encode_entry
 from state.store import Append, Enqueue, Store, StoreUnavailableError
 from stream.notify.routes import notifications
+from stream.publish.kept_rejects import keep_rejects
 
 MAX_OUTBOX_ENTRIES = 500
 
@@ -46,10 +47,9 @@ class Sink:
             Append(keys.ALERTS, encoded, keys.ALERTS_KEPT),
             *(Append(keys.alerts_log(n), v, keys.ALERTS_KEPT_PER_LINE) for n, v in by_line.items()),
         ]
-        if not self.rejects_topic:
-            appends.append(Append(keys.REJECTS, list(map(_encode, rejects)), keys.REJECTS_KEPT))
         return Writes(
-            [Append(log, chunks[-keep:], keep) for log, chunks, keep in appends if chunks],
+            [Append(log, chunks[-keep:], keep) for log, chunks, keep in appends if chunks]
+            + ([] if self.rejects_topic else keep_rejects(rejects)),
             notifications(self._routes, [r for r in records if isinstance(r, Alert)]),
         )
 

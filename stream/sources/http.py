@@ -10,8 +10,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from defectwatch.controls import Ack, Reset
 from defectwatch.engine.plant import Outcome
-from defectwatch.events import Ack, Messages, Problem, Reset, Tick
+from defectwatch.events import Messages, Problem, Tick
 from defectwatch.input.rejects import make_reject
 from defectwatch.records import Reject
 from stream.sources.intake import refuse_unsafe_to_retry

@@ -5,7 +5,8 @@ from typing import Protocol
 
 import numpy as np
 
-from defectwatch.events import Ack, Events, Reset
+from defectwatch.controls import Ack, Reset
+from defectwatch.events import Events
 from stream.sources.receipt import Receipt
 
 

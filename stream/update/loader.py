@@ -2,8 +2,9 @@
 
 from collections.abc import Callable
 
+from defectwatch.controls import Ack, Reset
 from defectwatch.engine.counting import Record
-from defectwatch.events import Ack, Events, Reset
+from defectwatch.events import Events
 from state import keys
 from state.forms.arrays import IDS
 from state.forms.lines import read_lines

@@ -8,7 +8,7 @@ from aiohttp import web
 
 from defectwatch.errors import DefectwatchError
 from defectwatch.limits import MAX_REQUEST_BYTES
-from stream.web import openapi, reads, writes
+from stream.web import actions, openapi, posts, reads
 from stream.web.board import routes as board
 from stream.web.context import CONTEXT, Context
 from stream.web.guard import errors_as_json, guard, is_loopback
@@ -32,7 +32,8 @@ def make_app(context: Context, token: str | None) -> web.Application:
         middlewares=[errors_as_json, guard(token)], client_max_size=MAX_REQUEST_BYTES
     )
     app[CONTEXT] = context
-    writes.add_to(app)
+    posts.add_to(app)
+    actions.routes.add_to(app)
     reads.routes.add_to(app)
     openapi.routes.add_to(app)
     board.add_to(app)

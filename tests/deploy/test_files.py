@@ -9,7 +9,7 @@ from typing import get_args
 import pytest
 import yaml
 
-from defectwatch.records import Rule
+from defectwatch.rules import Rule
 from tests.deploy import viewer
 from tests.deploy.monitoring import DEPLOY
 from tests.servers.process import program

@@ -26,7 +26,7 @@ def command(
     import json
     import logging
 
-    from stream.cli.doctor import examine
+    from stream.cli.doctor.examine import examine
     from stream.cli.logs import start_logging
 
     start_logging(logging.ERROR)

@@ -12,7 +12,7 @@ from stream.cli import file_options, options
 
 if TYPE_CHECKING:
     from defectwatch.settings.input import InputSettings
-    from defectwatch.settings.service import KafkaSettings
+    from defectwatch.settings.kafka import KafkaSettings
 
 # Where a row is, its text, and what it reads as.
 Row = tuple[dict[str, Any], bytes, dict[str, Any]]

@@ -6,7 +6,7 @@ the messages that a reader turned down, and costs the others nothing.
 
 import msgspec
 
-from defectwatch.events import Ack, Reset
+from defectwatch.controls import Ack, Reset
 
 PREFIX = b'["defectwatch",'
 

@@ -4,7 +4,8 @@ import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 
-from defectwatch.events import Ack, Messages, Reset
+from defectwatch.controls import Ack, Reset
+from defectwatch.events import Messages
 from defectwatch.settings.load import Settings
 from stream.kafka.delivery import BY_KEY, ConfirmingProducer
 from stream.kafka.offsets import Partition

@@ -10,7 +10,8 @@ from msgspec import Struct
 
 from defectwatch.engine.estimates import estimates_of
 from defectwatch.engine.lines import Lines
-from defectwatch.records import Action, Alert, Estimate, Rule, Status
+from defectwatch.records import Action, Alert, Estimate, Status
+from defectwatch.rules import Rule
 from defectwatch.units import Model
 from stream.web.board.series import (
     Curve,

@@ -5,9 +5,10 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
+from defectwatch.controls import Reset
 from defectwatch.engine.history import History
 from defectwatch.engine.plant import Plant
-from defectwatch.events import Reset, Tick
+from defectwatch.events import Tick
 from defectwatch.records import Action, Alert, Estimate
 from defectwatch.settings.load import parse_settings
 from state.forms.lines import decode_states

@@ -11,9 +11,10 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from defectwatch import Beta, Gamma, true_fraction, true_rate
+from defectwatch.controls import Ack, Reset
 from defectwatch.engine import repeats
 from defectwatch.engine.plant import Plant
-from defectwatch.events import Ack, Reset, Tick
+from defectwatch.events import Tick
 from defectwatch.limits import MAX_DEFECT_TYPES
 from defectwatch.settings.load import parse_settings
 from state.forms.lines import decode_states

@@ -1,4 +1,4 @@
-from stream.cli.doctor import examine
+from stream.cli.doctor.examine import examine
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.harness.worker import run

@@ -4,7 +4,7 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from defectwatch.events import Reset
+from defectwatch.controls import Reset
 from stream.sources.kafka import controls
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment

@@ -7,8 +7,8 @@ import uuid
 
 from kafka.partitioner import murmur2
 
-from defectwatch.events import Reset
-from defectwatch.settings.service import KafkaSettings
+from defectwatch.controls import Reset
+from defectwatch.settings.kafka import KafkaSettings
 from stream.kafka.browse import browse
 from stream.sources.kafka import controls
 from tests.reading import records, run, totals

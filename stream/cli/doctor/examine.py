@@ -6,7 +6,6 @@ import time
 from collections.abc import Generator, Iterator
 from contextlib import closing
 from pathlib import Path
-from typing import Literal, NamedTuple
 
 from confluent_kafka import KafkaException
 
@@ -17,9 +16,9 @@ from state.forms.settings import encode_settings, upgraded_settings
 from state.redis_store import RedisStore
 from state.sqlite_store import SqliteStore
 from state.store import Store, StoreUnavailableError
+from stream.cli.doctor.finding import Finding
+from stream.cli.doctor.notifications import check_delivery, refuse_bad_addresses
 from stream.kafka.topics import Cluster, wanted_topics
-from stream.notify.routes import route_key
-from stream.notify.sender import Sender
 from stream.sources.kafka.resume import EventsLostError, resume_positions
 from stream.sources.kafka.watch import lag_behind, topic_ends
 from stream.sources.readers import Readers
@@ -28,13 +27,6 @@ from stream.update.shared_settings import refuse_misfits
 _LOOK_AGAIN_S = 3
 _LOW_DISK_BYTES = 2**30
 _NEARLY = 0.9
-
-
-class Finding(NamedTuple):
-    check: str
-    level: Literal["ok", "warning", "fault"]
-    found: str
-    remedy: str = ""
 
 
 def examine(
@@ -47,8 +39,7 @@ def examine(
     try:
         settings = load_settings(config, deployment)
         topics = Readers(settings).topics
-        for number, route in enumerate(settings.notify):
-            Sender(route.url, number)
+        refuse_bad_addresses(settings)
     except DefectwatchError as error:
         yield Finding("settings", "fault", str(error), "Mend that key in the settings.")
         return
@@ -146,12 +137,7 @@ def _contents(store: Store, settings: Settings) -> Iterator[Finding]:
     if stored and upgraded_settings(stored) != encode_settings(settings):
         found = "the service last started with other line settings than these"
         yield Finding("settings", "warning", found, "Restart it with this --config to apply them.")
-    for number, route in enumerate(settings.notify):
-        if waiting := store.queue_length(keys.notifications_queue(route_key(route))):
-            found = f"{waiting:,} alerts wait for notify[{number}]"
-            yield Finding(
-                "notify", "warning", found, "Check that its address is right and answers."
-            )
+    yield from check_delivery(store, settings)
 
 
 def _kafka(bootstrap: str, settings: Settings) -> Generator[Finding, None, Cluster | None]:

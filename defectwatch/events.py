@@ -1,5 +1,6 @@
 """What goes into the engine: events in columns, and the passing of time."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple, Self
 
@@ -43,6 +44,7 @@ class Events(Struct, frozen=True, kw_only=True):
     typed: list[TypedDefects] = []  # in event order
     dated: NDArray[np.bool_] | None = None  # whether `time_s` is its own; None if all are
     or_later_s: NDArray[np.float64] | None = None  # by how much, in an hour that clocks repeat
+    arrived_s: float = math.nan  # about when they reached the broker, if that was not just now
     cumulative: bool = False  # count and size are counter readings
     # Where an event may give only some of its numbers, the rest are NaN, and nothing is derived.
     good: NDArray[np.float64] | None = None
@@ -68,12 +70,13 @@ class Events(Struct, frozen=True, kw_only=True):
 
 
 class Messages(Struct, frozen=True, kw_only=True):
-    """Raw messages from one topic or request. Keys and times are fetched only if needed."""
+    """Raw messages from one topic or request. Keys, times and headers are fetched only if needed."""
 
     values: Sequence[bytes | None]  # None is a tombstone
     topic: str | None = None
     keys: Callable[[], Sequence[bytes | None]] | None = None
     times_s: Callable[[], NDArray[np.float64]] | None = None
+    headers: Callable[[], Sequence[Sequence[tuple[str, bytes | None]] | None]] | None = None
 
 
 class Reading(NamedTuple):

@@ -22,7 +22,7 @@ from defectwatch.engine.lines import Lines
 from defectwatch.engine.repeats import RecentIds
 from defectwatch.engine.signal_alerts import alerts_from_signals
 from defectwatch.events import Events, Problem, Tick
-from defectwatch.records import Estimate
+from defectwatch.records import Estimate, Reject
 from defectwatch.settings.load import Settings, parse_settings
 
 Input = Events | Reset | Ack | Tick
@@ -39,6 +39,8 @@ class Outcome(Struct):
     accepted_events: Events | None = None
     repeats: int = 0
     slots: NDArray[np.intp] | None = None  # of the lines that the events name
+    late: int = 0  # of the accepted events
+    rejects: list[Reject] = []  # earlier input that was held back, and is now given up
 
     @property
     def accepted(self) -> int:

@@ -1,6 +1,7 @@
 """Short ways to read messages and files, and to look at what they held."""
 
 import json
+import math
 
 import msgspec
 from click.testing import CliRunner
@@ -25,10 +26,14 @@ def read(messages, source=None, **settings):
     return Reader(mapping(**settings)).read(Messages(values=encoded(messages), **(source or {})))
 
 
+def given(numbers):
+    return [None if math.isnan(number) else number for number in numbers.tolist()]
+
+
 def counts(events):
-    """(line, count, size) of each event."""
+    """(line, count, size) of each event, with None for a number that it does not give."""
     lines = [events.lines[line] for line in events.line]
-    return list(zip(lines, events.count.tolist(), events.size.tolist(), strict=True))
+    return list(zip(lines, given(events.count), given(events.size), strict=True))
 
 
 def outcomes(reading, length):

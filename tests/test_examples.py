@@ -105,9 +105,5 @@ def test_moulding_reports(replay):
     """
     name = "optimoldiq_monthlyReports_201811"
     lines, rejected = replay(f"{name}.xlsb", settings)
-    assert (lines["NO.01"], rejected) == ((18_277, 703_280), 20)
-    assert replay(f"{name}.csv", settings) == (lines, 20)
-    assert replay(f"{name}.xlsb", settings + "when_absent = {inspected = 0, good = 0}") == (
-        lines,
-        0,
-    )
+    assert (lines["NO.01"], rejected) == ((18_277, 703_280), 0)
+    assert replay(f"{name}.csv", settings) == (lines, 0)

@@ -13,7 +13,7 @@ from defectwatch.input.numbers import MIN_EXPOSURE, amount_of
 from defectwatch.input.results import ResultWords
 from defectwatch.limits import MAX_COUNT
 from defectwatch.settings.input import LOT, RATE, RESULT
-from defectwatch.values import shown
+from defectwatch.values import shown, text_of
 
 
 class Counts(NamedTuple):
@@ -21,6 +21,7 @@ class Counts(NamedTuple):
     amount: Floats  # defectives or defects
     size: Floats
     by_type: dict[str, Floats]  # from `defect_types`; NaN where blank
+    good: Floats | None = None
 
 
 class _Way(NamedTuple):
@@ -41,11 +42,34 @@ class CountReader:
         self._absent: dict[str, float] = dict(fields.mapping.when_absent.items())
 
     def read(self, columns: Columns) -> Counts:
+        return self._parts(columns) if self._mapping.gives_parts else self._wholes(columns)
+
+    def _parts(self, columns: Columns) -> Counts:
+        """The numbers as they are given. A row with none is about another of a gateway's tags."""
+        inspected, defective, good, defects, exposure = (
+            self._reading(columns, role) for role in (*LOT, *RATE)
+        )
+        is_lot = ~(np.isnan(inspected) & np.isnan(defective) & np.isnan(good))
+        is_rate = ~(np.isnan(defects) & np.isnan(exposure))
+        columns.reject(is_lot & is_rate, _mixed(LOT, RATE))
+        columns.skip(~is_lot & ~is_rate)
+        return Counts(
+            np.where(is_rate, GAMMA, BETA).astype(np.int8),
+            np.where(is_rate, defects, defective),
+            np.where(is_rate, exposure, inspected),
+            {},
+            None if np.isnan(good[columns.open]).all() else good,
+        )
+
+    def _wholes(self, columns: Columns) -> Counts:
         ways = [self._results(columns)] if self._in_use(columns, RESULT) else []
         by_type = {name: self._amounts(columns, path) for name, path in self._types.items()}
         for roles, count in ((LOT, self._lots), (RATE, self._rates)):
             if self._in_use(columns, roles):
-                read = [self._role(columns, role) for role in roles]
+                read = [
+                    self._amounts(columns, self._paths.get(role, ""), whole=role != "exposure")
+                    for role in roles
+                ]
                 used = self._used(roles, read)
                 for other in ways:
                     columns.reject(used & other.used, _mixed(other.roles, roles))
@@ -58,9 +82,24 @@ class CountReader:
             np.copyto(amount, way.amount, where=way.used)
             np.copyto(size, way.size, where=way.used)
         if not model.all():
+            self._skip_idle(columns, model == 0, by_type)
             wanted = ", ".join(f"`{path}`" for path in self._paths.values())
             columns.reject(model == 0, f"nothing to count: there is no value for any of {wanted}")
         return Counts(model, amount, size, by_type)
+
+    def _skip_idle(self, columns: Columns, lacking: Mask, by_type: dict[str, Floats]) -> None:
+        """Pass over the rows whose counts are all there, but blank, as for a shift not worked.
+
+        A message that does not have the fields at all more likely shows a slip in the mapping.
+        """
+        for amounts in by_type.values():
+            lacking = lacking & ~(amounts > 0)
+        paths = [path for role, path in self._paths.items() if role != "result"]
+        present = [columns.values[path] for path in paths if path in columns.values]
+        for row in (lacking & columns.open).nonzero()[0].tolist():
+            cells = [values[row] for values in present if values[row] is not None]
+            if cells and all(isinstance(cell, str) and not text_of(cell) for cell in cells):
+                columns.close(row, None)
 
     def _in_use(self, columns: Columns, roles: tuple[str, ...]) -> bool:
         return any(self._paths.get(r) in columns.values or r in self._absent for r in roles)
@@ -97,14 +136,10 @@ class CountReader:
             said = " plus ".join(f"{self._label(r)} {shown(v)}" for r, v in parts if v >= 0)
             return f"{said} is more than {self._label('inspected')} {shown(total)}"
 
-        columns.reject(used & np.isnan(size + amount), lambda row: self._missing(values(row)))
-        if self._mapping.rollover:
-            return amount % self._mapping.rollover, size % self._mapping.rollover
-        # Counters wrap and are reset one at a time, so their readings need not be in proportion.
-        too_many = amount < 0
-        if not self._mapping.cumulative:
-            too_many |= (amount > size) | (amount + good > size)
-        columns.reject(too_many, impossible)
+        incomplete = used & np.isnan(size + amount)
+        self._skip_idle(columns, incomplete, by_type)
+        columns.reject(incomplete, lambda row: self._missing(values(row)))
+        columns.reject((amount < 0) | (amount > size) | (amount + good > size), impossible)
         columns.reject(size > MAX_COUNT, f"the lot is above the limit of {MAX_COUNT:,} items")
         return amount, size
 
@@ -115,18 +150,19 @@ class CountReader:
         if by_type:
             defects = _or_typed(defects, np.isnan(read[0]), by_type)
             columns.reject(defects > MAX_COUNT, f"more than the limit of {MAX_COUNT:,} defects")
+        incomplete = used & np.isnan(defects + exposure)
+        self._skip_idle(columns, incomplete, by_type)
         columns.reject(
-            used & np.isnan(defects + exposure),
+            incomplete,
             lambda row: self._missing([("defects", defects[row]), ("exposure", exposure[row])]),
         )
-        if not self._mapping.cumulative:
-            columns.reject(
-                (defects > 0) & (exposure == 0),
-                lambda row: (
-                    f"{self._label('defects')} is {shown(defects[row])}, "
-                    f"but {self._label('exposure')} is 0"
-                ),
-            )
+        columns.reject(
+            (defects > 0) & (exposure == 0),
+            lambda row: (
+                f"{self._label('defects')} is {shown(defects[row])}, "
+                f"but {self._label('exposure')} is 0"
+            ),
+        )
         return defects, exposure
 
     def _used(self, roles: tuple[str, ...], read: list[Floats]) -> Mask:
@@ -137,8 +173,6 @@ class CountReader:
     def _missing(self, values: list[tuple[str, float]]) -> str:
         role = next(role for role, value in values if np.isnan(value))
         reason = f"{self._label(role)} is missing or empty"
-        if self._mapping.cumulative:
-            return reason
         usual = int(role in ("inspected", "exposure"))
         return (
             f"{reason}; if that means {usual}, set when_absent = {{ {role} = {usual} }} in [input]"
@@ -149,13 +183,12 @@ class CountReader:
             return amounts
         return np.where(np.isnan(amounts) & where, self._absent[role], amounts)
 
-    def _role(self, columns: Columns, role: str) -> Floats:
+    def _reading(self, columns: Columns, role: str) -> Floats:
         path, rollover = self._paths.get(role, ""), self._mapping.rollover
         whole = role != "exposure"
         if not rollover:
             return self._amounts(columns, path, whole=whole)
-        # A signed counter wraps round to negative numbers.
-        readings = self._amounts(columns, path, whole=whole, least=-rollover / 2)
+        readings = self._amounts(columns, path, whole=whole, rollover=rollover)
         columns.reject(
             readings >= rollover,
             lambda row: f"`{path}` is {shown(readings[row])}, but rollover is {rollover}",
@@ -163,7 +196,7 @@ class CountReader:
         return readings % rollover
 
     def _amounts(
-        self, columns: Columns, path: str, *, whole: bool = True, least: float = 0
+        self, columns: Columns, path: str, *, whole: bool = True, rollover: int | None = None
     ) -> Floats:
         decimal = self._mapping.decimal
 
@@ -171,11 +204,11 @@ class CountReader:
             numbers = plain_numbers(values, marks="." if decimal == "." else "")
             if numbers is not None:
                 odd = numbers != np.floor(numbers) if whole else numbers < MIN_EXPOSURE
-                numbers[odd | (numbers < 0) | (numbers > MAX_COUNT)] = np.nan
+                numbers[odd | (numbers < 0) | (numbers > (rollover or MAX_COUNT))] = np.nan
             return numbers
 
         return columns.floats(
-            path, lambda value: amount_of(value, decimal, whole=whole, least=least), usual
+            path, lambda value: amount_of(value, decimal, whole=whole, rollover=rollover), usual
         )
 
 

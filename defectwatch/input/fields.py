@@ -16,6 +16,7 @@ KEY_FIELD = "$key"
 # `send` adds these, which every mapping reads where a message has no id or line of its own.
 SENT_ID_FIELD = "$id"
 SENT_LINE_FIELD = "$line"
+SENT_LATER_FIELD = "$later"  # which of two it is, where the time is in an hour that clocks repeat
 
 
 class Fields:
@@ -34,23 +35,32 @@ class Fields:
         self.line = self._paths("line")
         self.id = self._paths("id")
         self.panel = listed(mapping.panel)
-        self.ts = self._path("ts")
-        self.defect_type = "" if types or mapping.cumulative else self._path("defect_type")
+        self.ts = self._paths("ts")
+        self.defect_type = "" if types or mapping.gives_parts else self._path("defect_type")
         self.counts = {role: path for role in self._count_roles() if (path := self._path(role))}
 
     @property
     def named(self) -> list[str]:
         """The paths that the settings spell out, which a table must therefore have."""
-        return _in_payload([*self._in_roles, *self.only, *self.ignore])
+        return self._unpivoted([*self._in_roles, *self.only, *self.ignore])
 
     @property
     def paths(self) -> list[str]:
         """Every path that is read."""
-        defaults = [*self.line, self.ts, *self.id, self.defect_type, *self.counts.values()]
-        return _in_payload([*defaults, *self.named])
+        defaults = [*self.line, *self.ts, *self.id, self.defect_type, *self.counts.values()]
+        return self._unpivoted([*defaults, *self.named])
+
+    def _unpivoted(self, paths: list[str]) -> list[str]:
+        """In a long table, the counts are names in one column, and not columns of their own."""
+        if pivot := self.mapping.pivot:
+            paths = [path for path in paths if path not in self.counts.values()]
+            paths += [pivot.name, pivot.value]
+        return _in_payload(paths)
 
     @property
     def number_paths(self) -> list[str]:
+        if self.mapping.pivot:
+            return [self.mapping.pivot.value]
         counts = [path for role, path in self.counts.items() if role != "result"]
         return [*counts, *self.defect_types.values()]
 
@@ -58,7 +68,7 @@ class Fields:
         """The setting that names this path."""
         keys = [role for role in ROLES if path in listed(getattr(self.mapping, role))]
         keys += [key for key in ("only", "ignore") if path in getattr(self, key)]
-        return keys[0] if keys else "defect_types"
+        return keys[0] if keys else "pivot" if self.mapping.pivot else "defect_types"
 
     def _paths(self, role: str) -> list[str]:
         setting = getattr(self.mapping, role)
@@ -73,7 +83,7 @@ class Fields:
     def _count_roles(self) -> list[str]:
         """Naming a count turns off the other ways of counting, so stray fields do no harm."""
         mapping = self.mapping
-        ways = [LOT, RATE] if mapping.cumulative else [RESULT, LOT, RATE]
+        ways = [LOT, RATE] if mapping.gives_parts else [RESULT, LOT, RATE]
         named = {role for way in ways for role in way if getattr(mapping, role)}
         named |= set(mapping.when_absent)
         roles = [role for way in ways if not named or named & set(way) for role in way]

@@ -8,12 +8,11 @@ import numpy as np
 from msgspec.structs import replace
 
 from defectwatch.events import Events, Messages, Reading, TypedDefects
-from defectwatch.input.columns import Columns, Floats
+from defectwatch.input.columns import Columns
 from defectwatch.input.counts import CountReader, Counts
 from defectwatch.input.fields import KEY_FIELD, Fields
 from defectwatch.input.names import read_hashes, read_ids, read_lines
-from defectwatch.input.time_columns import usual_times
-from defectwatch.input.times import LATEST_S, time_of
+from defectwatch.input.time_reader import TimeReader
 from defectwatch.settings.input import TOPIC_FIELD, InputSettings
 from defectwatch.values import name_of, word_of
 
@@ -24,8 +23,7 @@ class Interpreter:
     def __init__(self, mapping: InputSettings) -> None:
         self.fields = fields = Fields(mapping)
         self._counts = CountReader(fields)
-        self._time_of = partial(time_of, mapping=mapping)
-        self._usual_times = partial(usual_times, mapping=mapping)
+        self._times = TimeReader(fields)
         paths = [*fields.line, *fields.id, *fields.panel, *fields.only, *fields.ignore]
         self._needs_keys = KEY_FIELD in paths
         self._topic_fields = [match for match in map(TOPIC_FIELD.fullmatch, paths) if match]
@@ -37,9 +35,10 @@ class Interpreter:
         if self._needs_keys:
             _add_keys(columns, source.keys)
         self._filter(columns)
+        self._pivot(columns)
         counts = self._counts.read(columns)
         lines, line = read_lines(columns, fields, partial(_add_keys, columns, source.keys))
-        time_s = self._times(columns, source.times_s)
+        times = self._times.read(columns, source.times_s)
         ids = read_ids(columns, fields)
         panel = read_hashes(columns, fields.panel)
         if fields.panel and panel is None:
@@ -52,11 +51,16 @@ class Interpreter:
             model=counts.model,
             count=counts.amount,
             size=counts.size,
-            time_s=time_s,
+            time_s=times.time_s,
             row=np.arange(columns.length),
             id=ids,
             panel=panel,
             typed=typed,
+            dated=times.dated,
+            or_later_s=times.or_later_s,
+            good=counts.good,
+            in_parts=fields.mapping.pivot is not None,
+            retests=fields.mapping.retests,
             cumulative=fields.mapping.cumulative,
             rollover=fields.mapping.rollover,
         )
@@ -88,12 +92,20 @@ class Interpreter:
         for path, rows in undecided:
             columns.reject(rows, f"`{path}` is missing or empty, and `only` in [input] needs it")
 
-    def _times(self, columns: Columns, arrival: Callable[[], Floats] | None) -> Floats:
-        time_s = columns.floats(self.fields.ts, self._time_of, self._usual_times)
-        if arrival is None or not (lacking := np.isnan(time_s)).any():
-            return time_s
-        arrival_s = arrival()
-        return np.where(lacking & (arrival_s >= 0) & (arrival_s < LATEST_S), arrival_s, time_s)
+    def _pivot(self, columns: Columns) -> None:
+        """Turn the rows of a long table, which each name a count, into a column for each."""
+        pivot = self.fields.mapping.pivot
+        if pivot is None:
+            return
+        words, codes = columns.parse(pivot.name, word_of)
+        columns.reject(
+            np.array([not word for word in words])[codes],
+            f"`{pivot.name}` is missing or empty, and `pivot` in [input] needs it",
+        )
+        values = np.fromiter(columns.values.get(pivot.value) or [None] * len(codes), object)
+        for name in self.fields.counts.values():
+            is_named = np.array([word == word_of(name) for word in words], np.bool_)[codes]
+            columns.values[name] = np.where(is_named, values, None).tolist()  # type: ignore[call-overload]
 
     def _typed(self, columns: Columns, counts: Counts) -> list[TypedDefects]:
         typed = []

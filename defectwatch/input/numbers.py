@@ -9,6 +9,7 @@ from defectwatch.values import Unreadable, text_of
 
 MIN_EXPOSURE = 1e-12
 
+_OTHER_MARK = {".": ",", ",": "."}
 _PLAIN_NUMBER = re.compile(r"[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?", re.ASCII)
 _EITHER_MARK = re.compile(r"[-+]?[1-9]\d{0,2}([.,])\d{3}", re.ASCII)
 _GROUPED_NUMBER = re.compile(
@@ -31,7 +32,7 @@ def decimal_mark_of(text: str) -> str | None:
     if _PLAIN_NUMBER.fullmatch(text):
         return next((mark for mark in ".," if mark in text), None)
     if match := _GROUPED_NUMBER.fullmatch(text):
-        return match["mark"] or {".": ",", ",": "."}.get(match["group"])
+        return match["mark"] or _OTHER_MARK.get(match["group"])
     return None
 
 
@@ -63,17 +64,21 @@ def number_of(value: object, decimal: str | None) -> float | None:
     return number
 
 
-def amount_of(value: object, decimal: str | None, *, whole: bool, least: float = 0) -> float | None:
+def amount_of(
+    value: object, decimal: str | None, *, whole: bool, rollover: int | None = None
+) -> float | None:
     """A count or an exposure. The values of a message's several units are added up."""
     if isinstance(value, tuple):
-        parts = [amount_of(part, decimal, whole=whole, least=least) for part in value]
+        parts = [amount_of(part, decimal, whole=whole, rollover=rollover) for part in value]
         if None in parts:
             raise Unreadable(value, "with a unit's value missing")
         value = math.fsum(part or 0 for part in parts)
     number = number_of(value, decimal)
     if number is None:
         return None
-    if number < least:
+    if rollover and number > rollover:
+        number = _signed(value, number, rollover)
+    if number < -(rollover or 0) / 2:  # a signed counter wraps round to negative numbers
         raise Unreadable(value, "which is negative")
     if number > MAX_COUNT:
         raise Unreadable(value, f"above the limit of {MAX_COUNT:,}")
@@ -81,4 +86,15 @@ def amount_of(value: object, decimal: str | None, *, whole: bool, least: float =
         raise Unreadable(value, "not a whole number")
     if 0 < number < MIN_EXPOSURE:
         raise Unreadable(value, f"below the limit of {MIN_EXPOSURE}")
+    return number
+
+
+def _signed(value: object, number: float, rollover: int) -> float:
+    """Gateways carry a signed counter in a wider, unsigned field, where -1 shows as 2**32 - 1."""
+    is_binary = rollover & rollover - 1 == 0
+    text = text_of(value)
+    exact = int(text) if text.isdecimal() else number  # 64 bits do not fit a float
+    for span in (2**16, 2**32, 2**64):
+        if is_binary and span - rollover // 2 <= exact < span:
+            return float(exact - span)
     return number

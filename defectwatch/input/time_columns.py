@@ -10,32 +10,33 @@ from typing import Any
 import numpy as np
 
 from defectwatch.input.columns import Floats, plain_numbers
-from defectwatch.input.times import LATEST_S, NUMBER_RANGES, in_seconds
+from defectwatch.input.time_numbers import LOCAL_UNITS, in_seconds, sure_ranges
+from defectwatch.input.zones import LATEST_S, from_local
 from defectwatch.settings.input import NUMERIC_TIME_FORMATS, InputSettings
 
 _FEW = 16  # values, which are quicker one by one than importing and calling Arrow
 _ZONE_AT_END = re.compile(r":\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
-_SEPARATED_FORMAT = re.compile(r"(?:%[YmdHIMSfp](?:[-./:, T]+|$))+")
+_SEPARATED_FORMAT = re.compile(r"(?:%[YymdHIMSfp](?:[-./:, T]+|$))+")
 _PLAIN_DATE = re.compile(
-    r"(?:(?P<year>\d{4})|\d\d?)(?P<mark>[-./])\d\d?(?P=mark)(?(year)\d\d?|\d{4})"
+    r"(?:(?P<year>\d{4})|\d\d?)(?P<mark>[-./])\d\d?(?P=mark)(?(year)\d\d?|(?:\d{4}|(?P<short>\d\d)))"
     r"(?P<clock> \d\d?:\d\d(?P<seconds>:\d\d(?P<fraction>\.\d+)?)?(?P<half> [AP]M)?)?"
 )
 # Arrow's `strptime` takes more than Python's does, such as a minute of one digit.
-_PATTERNS = {"Y": r"\d{4}", "M": r"\d\d", "S": r"[0-5]\d", "p": "[AP]M"}
+_PATTERNS = {"Y": r"\d{4}", "y": r"\d\d", "M": r"\d\d", "S": r"[0-5]\d", "p": "[AP]M"}
 
 
 def usual_times(values: Sequence[Any], mapping: InputSettings) -> Floats | None:
     """See `Columns.floats`."""
-    form, first = mapping.ts_format, values[0]
+    form, zone, first = mapping.ts_format, mapping.timezone, values[0]
     if form and form not in NUMERIC_TIME_FORMATS:
-        times_s = _formatted_times(values, form)
+        times_s = _formatted_times(values, form, zone)
     elif isinstance(first, str) and first[4:5] == "-":
-        times_s = _iso_times(values)
+        times_s = _iso_times(values, zone)
     elif isinstance(first, str) and (plain := _PLAIN_DATE.fullmatch(first)):
         form = _format_of(plain, mapping.day_first)
-        times_s = _formatted_times(values, form) if form else None
+        times_s = _formatted_times(values, form, zone) if form else None
     else:
-        times_s = _numeric_times(values, form)
+        times_s = _numeric_times(values, form, zone)
     if times_s is not None:
         times_s[(times_s < 0) | (times_s >= LATEST_S)] = np.nan
     return times_s
@@ -58,27 +59,30 @@ def _in_microseconds(times: Any) -> Any:
     return times.to_numpy(zero_copy_only=False).astype("M8[us]").view(np.int64)
 
 
-def _iso_times(values: Sequence[str]) -> Floats | None:
+def _iso_times(values: Sequence[str], zone: str | None) -> Floats | None:
     if (texts := _as_arrow(values)) is None:
         return None
     import pyarrow as pa
 
+    has_own_zone = _ZONE_AT_END.search(values[0])
     try:
-        times = texts.cast(pa.timestamp("ns", "UTC" if _ZONE_AT_END.search(values[0]) else None))
+        times = texts.cast(pa.timestamp("ns", "UTC" if has_own_zone else None))
     except pa.ArrowInvalid:
         return None
-    return np.asarray(_in_microseconds(times) / 1e6)
+    return from_local(_in_microseconds(times) / 1e6, None if has_own_zone else zone)
 
 
-def _numeric_times(values: Sequence[Any], unit: str | None) -> Floats | None:
+def _numeric_times(values: Sequence[Any], unit: str | None, zone: str | None) -> Floats | None:
     numbers = plain_numbers(values, marks=".")
     if numbers is None:
         return None
-    for low, high, unit_of_range in NUMBER_RANGES:
+    for unit_of_range, (low, high) in sure_ranges().items():
         if unit is None and low <= numbers[0] < high:
             numbers[(numbers < low) | (numbers >= high)] = np.nan
             unit = unit_of_range
-    return None if unit is None else in_seconds(numbers, unit)
+    if unit is None:
+        return None
+    return from_local(in_seconds(numbers, unit), zone if unit in LOCAL_UNITS else None)
 
 
 def _format_of(plain: re.Match[str], day_first: bool | None) -> str | None:
@@ -89,13 +93,15 @@ def _format_of(plain: re.Match[str], day_first: bool | None) -> str | None:
     else:
         order = "dmY" if day_first else "mdY"
     form = plain["mark"].join(f"%{letter}" for letter in order)
+    if plain["short"]:
+        form = form.replace("%Y", "%y")
     if plain["clock"]:
         form += " %I:%M" if plain["half"] else " %H:%M"
     extras = {"seconds": ":%S", "fraction": ".%f", "half": " %p"}
     return form + "".join(text for group, text in extras.items() if plain[group])
 
 
-def _formatted_times(values: Sequence[Any], form: str) -> Floats | None:
+def _formatted_times(values: Sequence[Any], form: str, zone: str | None) -> Floats | None:
     """Some twenty times as fast as `strptime`, for a format of separated numbers."""
     letters = re.findall("%(.)", form)
     if not _SEPARATED_FORMAT.fullmatch(form) or ("I" in letters) != ("p" in letters):
@@ -117,4 +123,4 @@ def _formatted_times(values: Sequence[Any], form: str) -> Floats | None:
     else:
         texts = pc.if_else(pc.match_substring_regex(texts, f"^{pattern(form)}$"), texts, None)
     times = pc.strptime(texts, before + after, "us", error_is_null=True)
-    return np.asarray((_in_microseconds(times) + microseconds) / 1e6)
+    return from_local((_in_microseconds(times) + microseconds) / 1e6, zone)

@@ -1,28 +1,18 @@
 """Times as plants write them, in seconds since the epoch."""
 
 import re
-from datetime import UTC, datetime
-from typing import Any
+from collections.abc import Collection, Sequence
+from datetime import UTC, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
+from defectwatch.input.time_numbers import LOCAL_UNITS, in_seconds, meaning_of
+from defectwatch.input.zones import DAY_S, LATEST_S
 from defectwatch.settings.input import NUMERIC_TIME_FORMATS, InputSettings
 from defectwatch.values import Unreadable, text_of
 
-LATEST_S = 7_258_118_400.0  # 2200-01-01
-
-_EXCEL_EPOCH_DAYS = 25_569
-_PER_SECOND = {"epoch_s": 1.0, "epoch_ms": 1e3, "epoch_us": 1e6, "epoch_ns": 1e9}
-# What a bare number is, by its size. Each range but the first spans about 1970 to 2200.
-NUMBER_RANGES = [
-    (0, _EXCEL_EPOCH_DAYS, "epoch_s"),
-    (_EXCEL_EPOCH_DAYS, 109_575, "excel"),
-    (109_575, 19_000_000, "epoch_s"),  # the gap after this one holds dates such as 20270102
-    (22_000_000, LATEST_S, "epoch_s"),
-    (1e11, LATEST_S * 1e3, "epoch_ms"),
-    (1e14, LATEST_S * 1e6, "epoch_us"),
-    (1e17, LATEST_S * 1e9, "epoch_ns"),
-]
+_EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MONTH_NAMES = (
     "january february march april may june july august september october november december"
 )
@@ -32,7 +22,11 @@ _MONTHS = {
     for spelling in (name, name[:3], name[:4], str(number), f"{number:02}")
 }
 
-YEAR_LAST = re.compile(r"\b(\d\d?)([-./ ])(\d\d?)\2\d{4}", re.ASCII)
+YEAR_LAST = re.compile(r"(\d\d?)([-./ ])(\d\d?)\2(\d{4}|\d\d)(?![\d:])", re.ASCII)
+_DAY_AND_CLOCK = re.compile(r"(\d{5})(?:[.,]0*)? (\d\d?:.*)", re.ASCII)
+_SHARE_OF_DAY = re.compile(r"0(?:[.,]\d+)?|\d[.,]\d+e-\d+", re.ASCII | re.IGNORECASE)
+_MIDNIGHT = re.compile(r"[T ](?:0?0:00(?::00(?:\.0+)?)?|12:00:00 AM)$")
+_DATE_BEFORE_CLOCK = re.compile(r"^\d{4}-\d\d-\d\d[T ](?=\d\d:)", re.ASCII)
 _NUMBER = re.compile(r"-?\d+(?:[.,]\d+)?(?:e[-+]?\d+)?", re.ASCII | re.IGNORECASE)
 _DATE_AND_TIME = re.compile(
     r"(?P<first>\d{1,4}|[a-z]{3,9})(?P<mark>[-./ ])(?P<second>\d\d?|[a-z]{3,9})"
@@ -41,59 +35,76 @@ _DATE_AND_TIME = re.compile(
     r" ?(?P<half>[ap]m)? ?(?:z|utc|(?P<offset>[-+]\d\d(?::?\d\d)?))?)?",
     re.ASCII | re.IGNORECASE,
 )
+_OUT_OF_RANGE = "not between the years 1970 and 2200"
 _NAME_THE_FORMAT = 'set ts_format in [input], such as "%d/%m/%Y %H:%M" or "epoch_ms"'
 
 
 def time_of(value: object, mapping: InputSettings) -> float | None:
-    """One time, or None if it is absent. A time with no zone is in UTC."""
+    """One time, or None if it is absent. In an hour that clocks repeat, it is the earlier one."""
+    moment = moment_of(value, mapping)
+    if moment is None:
+        return None
+    if moment.tzinfo is None:
+        moment = moment.replace(tzinfo=ZoneInfo(mapping.timezone) if mapping.timezone else UTC)
+    if not 0 <= (time_s := moment.timestamp()) < LATEST_S:
+        raise Unreadable(value, _OUT_OF_RANGE)
+    return time_s
+
+
+def moment_of(value: object, mapping: InputSettings) -> datetime | None:
+    """One time as it is written: with no zone, if it is what a local clock showed."""
     text = text_of(value)
     if not text:
         return None
     try:
-        time_s = _time_of_text(text, mapping)
+        return _moment_of_text(text, mapping)
     except Unreadable:
         raise
-    except (ValueError, OverflowError):
+    except OverflowError:
+        raise Unreadable(value, _OUT_OF_RANGE) from None
+    except ValueError:
         if mapping.ts_format:
             raise Unreadable(value, f'which does not fit ts_format "{mapping.ts_format}"') from None
         raise Unreadable(value, f"not a time in a known form; {_NAME_THE_FORMAT}") from None
-    if not 0 <= time_s < LATEST_S:
-        raise Unreadable(value, "not between the years 1970 and 2200")
-    return time_s
 
 
-def _time_of_text(text: str, mapping: InputSettings) -> float:
+def joined_time(parts: Sequence[object]) -> str | None:
+    """A date and a time of day as one text, also where each is a workbook's or database's own."""
+    date, *rest = texts = list(map(text_of, parts))
+    if not any(texts):
+        return None
+    if not all(texts):
+        raise Unreadable(" ".join(texts).strip(), "with a part missing")
+    clock = _DATE_BEFORE_CLOCK.sub("", " ".join(rest))
+    if _SHARE_OF_DAY.fullmatch(clock):
+        since_midnight = timedelta(seconds=round(float(clock.replace(",", ".")) * DAY_S, 3))
+        clock = (_EPOCH + since_midnight).time().isoformat()
+    return _MIDNIGHT.sub("", date) + ("T" if date[10:11] == "T" else " ") + clock
+
+
+def _moment_of_text(text: str, mapping: InputSettings) -> datetime:
     form = mapping.ts_format
     if form and form not in NUMERIC_TIME_FORMATS:
         try:
-            return _seconds(datetime.strptime(text, form))  # noqa: DTZ007
+            return datetime.strptime(text, form)  # noqa: DTZ007
         except ValueError:
             # A workbook's date cells arrive in ISO form, whatever the format they are shown in.
             if text[10:11] != "T":
                 raise
-            return _seconds(datetime.fromisoformat(text))
+            return datetime.fromisoformat(text)
     if _NUMBER.fullmatch(text):
         number = float(text.replace(",", "."))
-        unit = form or next(
-            (unit for low, high, unit in NUMBER_RANGES if low <= number < high), None
-        )
-        if unit is None:
-            raise ValueError(text)
-        return float(in_seconds(np.float64(number), unit))
+        unit = form or meaning_of(text, number)
+        if isinstance(unit, datetime):
+            return unit
+        moment = _EPOCH + timedelta(seconds=float(in_seconds(np.float64(number), unit)))
+        return moment.replace(tzinfo=None) if unit in LOCAL_UNITS else moment
+    if match := _DAY_AND_CLOCK.fullmatch(text):
+        text = f"{_moment_of_text(match[1], mapping).date()} {match[2]}"
     try:
-        return _seconds(datetime.fromisoformat(text))
+        return datetime.fromisoformat(text)
     except ValueError:
-        return _seconds(datetime.fromisoformat(_as_iso(text, mapping.day_first)))
-
-
-def _seconds(moment: datetime) -> float:
-    return (moment if moment.tzinfo else moment.replace(tzinfo=UTC)).timestamp()
-
-
-def in_seconds(numbers: Any, unit: str) -> Any:
-    if unit == "excel":
-        return np.round((np.clip(numbers, 0, 1e9) - _EXCEL_EPOCH_DAYS) * 86_400, 3)
-    return numbers / _PER_SECOND[unit]
+        return datetime.fromisoformat(_as_iso(text, mapping.day_first))
 
 
 def _as_iso(text: str, day_first: bool | None) -> str:
@@ -103,20 +114,22 @@ def _as_iso(text: str, day_first: bool | None) -> str:
     first, second, third = match.group("first", "second", "third")
     if first.isdigit() and len(first) == 4:
         year, month, day = first, second, third
-    elif len(third) != 4:
+    elif len(third) not in (2, 4):
         raise ValueError(text)
     else:
         if first.isalpha() or second.isalpha():
             day_first = second.isalpha()
         elif day_first is None:
-            day_first = proves_day_first(text)
-        if day_first is None and int(first) != int(second):
+            day_first = next(iter(day_first_proofs([text])), None)
+        if day_first is None and (int(first) != int(second) or len(third) == 2):
             raise Unreadable(
                 text,
-                "which may have the day or the month first; "
+                f"which may have the day{', the year' * (len(third) == 2)} or the month first; "
                 "set day_first = true or false, or ts_format, in [input]",
             )
         year, month, day = (third, second, first) if day_first else (third, first, second)
+        if len(year) == 2:
+            year = ("19" if year >= "69" else "20") + year  # as `strptime` has it
     hour = int(match["hour"] or 0)
     if month.lower() not in _MONTHS or (match["half"] and not 1 <= hour <= 12):
         raise ValueError(text)
@@ -126,12 +139,16 @@ def _as_iso(text: str, day_first: bool | None) -> str:
     return f"{year}-{_MONTHS[month.lower()]:02}-{int(day):02}T{clock}"
 
 
-def proves_day_first(text: str) -> bool | None:
-    """Whether a date in digits has its day first, or None if it does not show."""
-    match = YEAR_LAST.match(text)
-    if not match:
-        return None
-    if int(match[3]) > 12:
-        return False
+def day_first_proofs(texts: Collection[str]) -> set[bool]:
+    """What these dates in digits show: that the day is first, that it is not, both or neither."""
+    dates = [match.groups() for match in map(YEAR_LAST.match, texts) if match]
+    # 14/01/27 may start with its year, unless that changes more often than its end does.
+    starts_with_day = len({date[0] for date in dates}) > len({date[3] for date in dates}) + 1
+    proofs = set()
     # Nobody writes the month first with dots.
-    return True if int(match[1]) > 12 or match[2] == "." else None
+    for first, mark, second, year in dates:
+        if int(second) > 12:
+            proofs.add(False)
+        elif mark == "." or (int(first) > 12 and (len(year) == 4 or starts_with_day)):
+            proofs.add(True)
+    return proofs

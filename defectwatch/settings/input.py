@@ -8,6 +8,7 @@ import msgspec
 from msgspec import Meta, Struct
 
 from defectwatch.limits import MAX_COUNT, MAX_DEFECT_TYPES
+from defectwatch.settings.plant import check_timezone
 from defectwatch.values import Unreadable, name_of, word_of
 
 Value = str | int | float | bool
@@ -19,9 +20,16 @@ LOT = ("inspected", "defective", "good")
 RATE = ("defects", "exposure")
 ROLES = ("line", "ts", "id", "panel", "defect_type", *RESULT, *LOT, *RATE)
 
-NUMERIC_TIME_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "excel")
+NUMERIC_TIME_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "epoch_days", "excel")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 TOPIC_FIELD = re.compile(r"\$topic(?:\[(-?\d+)\])?")
+
+
+class Pivot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """A long table's two fields: which count a row gives, and its value."""
+
+    name: Annotated[str, Meta(min_length=1)]
+    value: Annotated[str, Meta(min_length=1)]
 
 
 class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -29,9 +37,11 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     line: str | list[str] | None = None
     default_line: str | None = None
-    ts: str | None = None
+    ts: str | list[str] | None = None
     id: str | list[str] | None = None
+    retests: bool = False
     panel: str | list[str] | None = None
+    pivot: Pivot | None = None
 
     result: str | None = None
     inspected: str | None = None
@@ -50,6 +60,7 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     ignore: dict[str, Value | list[Value]] = {}
 
     ts_format: str | None = None
+    timezone: str | None = None  # loading the settings puts the plant's here, if it is unset
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
 
@@ -68,6 +79,7 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         self._check_names()
         self._check_results()
         self._check_ts_format()
+        check_timezone(self.timezone)
         for name, overlay in self.topics.items():
             if not _TOPIC_NAME.fullmatch(name):
                 raise ValueError(f"topics: {name!r} is not a name that Kafka allows")
@@ -77,6 +89,11 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
                 self.for_topic(name)
             except msgspec.ValidationError as error:
                 raise ValueError(f"topics.{name}: {error}") from None
+
+    @property
+    def gives_parts(self) -> bool:
+        """Whether a row may give only some of its numbers, for the engine to put together."""
+        return self.cumulative or self.pivot is not None
 
     def for_topic(self, name: str | None) -> "InputSettings":
         """This mapping, with the topic's own keys laid over it."""
@@ -92,6 +109,7 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         paths = {role: listed(getattr(self, role)) for role in ROLES}
         paths |= {"only": list(self.only), "ignore": list(self.ignore)}
         paths["defect_types"] = list(types.values() if isinstance(types, dict) else types)
+        paths["pivot"] = [self.pivot.name, self.pivot.value] if self.pivot else []
         for key, named in paths.items():
             for path in named:
                 if not path.isprintable() or '"' in path or "\\" in path:
@@ -118,8 +136,9 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
                 f"write {self.rollover + 1}, not {self.rollover}"
             )
         for key in ("result", "panel", "defect_type", "defect_types", "when_absent"):
-            if self.cumulative and getattr(self, key):
-                raise ValueError(f"{key} cannot be used with cumulative = true")
+            if self.gives_parts and getattr(self, key):
+                other = "cumulative = true" if self.cumulative else "pivot"
+                raise ValueError(f"{key} cannot be used with {other}")
 
     def _check_names(self) -> None:
         names = [("defect_types", name) for name in self.defect_types]

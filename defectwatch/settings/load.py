@@ -17,6 +17,7 @@ from defectwatch.settings.kafka import KAFKA_VARIABLES, KafkaSettings
 from defectwatch.settings.line import LineSettings
 from defectwatch.settings.lookup import LineSettingsLookup, LineTables, Table, prior_for
 from defectwatch.settings.notify import Route
+from defectwatch.settings.plant import PlantSettings
 from defectwatch.settings.service import ServiceSettings
 from defectwatch.units import parse_duration_s, parse_rate
 
@@ -29,6 +30,7 @@ _PRIOR_KEYS = {"prior", "false_calls", "true_rate_prior"}
 class Settings(LineTables, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The whole settings file."""
 
+    plant: PlantSettings = PlantSettings()
     input: InputSettings = msgspec.field(default_factory=InputSettings)
     service: ServiceSettings = ServiceSettings()
     kafka: KafkaSettings = KafkaSettings()
@@ -55,6 +57,9 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
     settings = _convert(written, Settings, "")
     settings = structs.replace(
         settings,
+        input=structs.replace(
+            settings.input, timezone=settings.input.timezone or settings.plant.timezone
+        ),
         kafka=settings.kafka.completed(settings.service.deployment, settings.input.topics),
         defaults=_line_table(settings.defaults, "defaults"),
         lines={key: _line_table(table, f'lines."{key}"') for key, table in settings.lines.items()},

@@ -1,5 +1,6 @@
 """Shows each row beside what it would be read as."""
 
+import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from typing import Any
@@ -8,6 +9,7 @@ import click
 import msgspec
 
 from defectwatch.events import BETA, Events, Reading
+from defectwatch.settings.input import LOT, RATE
 from defectwatch.units import format_time, printable
 
 _MAX_FIELDS = 60
@@ -24,21 +26,28 @@ def outcomes(reading: Reading, length: int) -> list[dict[str, Any]]:
 
 
 def _event(events: Events, index: int) -> dict[str, Any]:
-    count, size = int(events.count[index]), float(events.size[index])
+    count, size = float(events.count[index]), float(events.size[index])
     event: dict[str, Any] = {
         "line": events.lines[events.line[index]],
         "ts": format_time(events.time_s[index]),
     }
     if events.model[index] == BETA:
-        event |= {"inspected": int(size), "defective": count}
+        good = math.nan if events.good is None else float(events.good[index])
+        numbers = {"inspected": size, "defective": count, "good": good}
     else:
-        event |= {"defects": count, "exposure": size}
+        numbers = {"defects": count, "exposure": size}
+    event |= {
+        name: value if name == "exposure" else int(value)
+        for name, value in numbers.items()
+        if not math.isnan(value)
+    }
     if typed := {t.defect_type: t.defects for t in events.typed if t.event == index}:
         event["defect_types"] = typed
     flags = {
         "has_id": events.id is not None and events.id[index],
         "in_panel": events.panel is not None and events.panel[index],
         "counter_reading": events.cumulative,
+        "in_parts": events.in_parts,
     }
     return event | {name: True for name, is_set in flags.items() if is_set}
 
@@ -60,16 +69,19 @@ def print_row(position: dict[str, Any], raw: bytes, outcome: dict[str, Any], as_
 
 
 def _describe(event: dict[str, Any]) -> str:
-    if "inspected" in event:
+    if "inspected" in event and "defective" in event:
         found = f"{event['defective']:,} defective of {event['inspected']:,}"
-    else:
+    elif "defects" in event and "exposure" in event:
         found = f"{event['defects']:,} defects on {event['exposure']:,.10g}"
+    else:
+        found = " and ".join(f"{name} {event[name]:,}" for name in (*LOT, *RATE) if name in event)
     if types := event.get("defect_types"):
         found += f" ({', '.join(f'{name} {count:,}' for name, count in types.items())})"
     notes = {
         "has_id": "has an id",
         "in_panel": "joins its panel",
         "counter_reading": "as counter readings",
+        "in_parts": "joins the other rows of its time",
     }
     parts = [f"line {event['line']}", found, event["ts"] or "no time"]
     return ", ".join(parts + [note for flag, note in notes.items() if flag in event])

@@ -18,6 +18,7 @@ _ONE = ' = "COLUMN"'
 _SHAPES = {
     "only": 'only = { COLUMN = "VALUE" }',
     "ignore": 'ignore = { COLUMN = "VALUE" }',
+    "pivot": 'pivot = { name = "COLUMN", value = "COLUMN" }',
     "defect_types": 'defect_types = ["COLUMN"]',
 }
 _SPACING = re.compile(r"""[\s_\-"'\\\ufeff]+""")
@@ -120,7 +121,7 @@ def _missing(found: set[str], fields: Fields) -> list[str]:
     if no_line and not mapping.line and mapping.default_line is None:
         missing.append('line = "COLUMN"  # or give all rows one line, with --line NAME')
     known = found | set(fields.named)
-    roles = {role for role, path in fields.counts.items() if path in known}
+    roles = {role for role, path in fields.counts.items() if path in known or mapping.pivot}
     roles |= set(mapping.when_absent)
     if fields.defect_types:
         roles.add("defects" if "exposure" in roles else "defective")

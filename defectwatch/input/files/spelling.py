@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from defectwatch.input.fields import Fields
 from defectwatch.input.files.rows import Cells
 from defectwatch.input.numbers import decimal_mark_of, doubtful_mark_of
-from defectwatch.input.times import YEAR_LAST, proves_day_first
+from defectwatch.input.times import YEAR_LAST, day_first_proofs
 from defectwatch.settings.input import InputSettings
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ class Spelling:
         self._commas_separate = commas_separate
         # The columns that are still in doubt.
         self._numbers = [places[path] for path in fields.number_paths if path in places]
-        self._dates = [places[fields.ts]] if fields.ts in places else []
+        self._dates = [places[path] for path in fields.ts[:1] if path in places]
         if mapping.decimal:
             self._numbers = []
         if mapping.ts_format or mapping.day_first is not None:
@@ -45,22 +45,25 @@ class Spelling:
         if self._dates and _is_year_first(rows.column(self._dates[0])[0]):
             self._dates = []
         if self._dates and (dates := self._year_last_dates(rows)):
-            day_first = self._proved(dates, self._year_last_dates, proves_day_first)
+            day_first = self._proved(dates, self._year_last_dates, day_first_proofs)
             self.mapping, self._dates = replace(self.mapping, day_first=day_first), []
         return self.mapping
 
     def _learn_decimal(self, numbers: set[str]) -> None:
         doubtful = set(map(doubtful_mark_of, numbers)) - {None}
-        proved = set(map(decimal_mark_of, numbers)) - {None}
+        proved = _decimal_proofs(numbers)
         if not doubtful and not proved:
             return
         mark: Any = "."
         if proved or doubtful != {"."} or not self._commas_separate:
-            mark = self._proved(numbers, self._marked_numbers, decimal_mark_of)
+            mark = self._proved(numbers, self._marked_numbers, _decimal_proofs)
         self.mapping, self._numbers = replace(self.mapping, decimal=mark), []
 
     def _proved(
-        self, here: set[str], values_of: Callable[[Cells], set[str]], proves: Callable[[str], T]
+        self,
+        here: set[str],
+        values_of: Callable[[Cells], set[str]],
+        proves: Callable[[set[str]], set[T]],
     ) -> T | None:
         """What the first run of rows that proves anything proves, unless it proves both."""
 
@@ -69,7 +72,7 @@ class Spelling:
             yield from map(values_of, self._from_the_top())
 
         for values in runs():
-            if proofs := set(map(proves, values)) - {None}:
+            if proofs := proves(values):
                 return proofs.pop() if len(proofs) == 1 else None
         return None
 
@@ -82,8 +85,12 @@ class Spelling:
         return marked
 
     def _year_last_dates(self, rows: Cells) -> set[str]:
-        starts = {text[:11] for text in rows.column(self._dates[0]) if isinstance(text, str)}
-        return {start.strip() for start in starts if YEAR_LAST.match(start.strip())}
+        starts = {text.strip()[:11] for text in _texts(rows.column(self._dates[0]))}
+        return {match[0] for match in map(YEAR_LAST.match, starts) if match}
+
+
+def _decimal_proofs(numbers: set[str]) -> set[str]:
+    return {mark for mark in map(decimal_mark_of, numbers) if mark}
 
 
 def _is_year_first(cell: object) -> bool:

@@ -18,8 +18,8 @@ from defectwatch.input.files.rows import Cells, Tidier
 from defectwatch.input.files.spelling import Spelling
 from defectwatch.input.interpret import Interpreter
 from defectwatch.input.numbers import number_of
-from defectwatch.input.times import time_of
-from defectwatch.units import format_time
+from defectwatch.input.times import moment_of
+from defectwatch.limits import MAX_COUNT
 from defectwatch.values import Unreadable
 
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
@@ -77,6 +77,9 @@ class TableBlock:
 
     def read(self) -> Reading:
         values = {path: self.rows.column(index) for path, index in self.table.places.items()}
+        for path in self.table.fields.number_paths:
+            if None in values.get(path, ()):  # a table's null is a blank, not a field left out
+                values[path] = ["" if cell is None else cell for cell in values[path]]
         columns = Columns(len(self.numbers), values)
         for row, reason in self.rows.faults.items():
             columns.close(row, reason)
@@ -100,16 +103,18 @@ class TableBlock:
         """Numbers and dates in a form that needs nothing learnt from the rest of the table."""
         fields = self.interpreter.fields
         learnt_dates = fields.mapping.day_first != self.table.fields.mapping.day_first
-        if key not in fields.number_paths and not (key == fields.ts and learnt_dates):
+        is_date = learnt_dates and key == fields.ts[0]
+        if key not in fields.number_paths and not is_date:
             return cells
         values, codes = distinct(cells)
         for code, value in enumerate(values):
-            values[code] = str(value) if value is not None else None  # JSON has no NaN
+            values[code] = "" if value is None else str(value)  # JSON has no NaN
             with suppress(Unreadable):
-                if key == fields.ts:
-                    time_s = time_of(value, fields.mapping)
-                    values[code] = time_s and format_time(time_s)
-                else:
-                    number = number_of(value, fields.mapping.decimal)
-                    values[code] = number if number is None or number % 1 else int(number)
+                if is_date:
+                    moment = moment_of(value, fields.mapping)
+                    values[code] = moment and moment.isoformat()
+                    continue
+                number = number_of(value, fields.mapping.decimal)
+                if number is not None and abs(number) <= MAX_COUNT:  # or it may have lost digits
+                    values[code] = number if number % 1 else int(number)
         return list(map(values.__getitem__, codes.tolist()))

@@ -3,6 +3,7 @@
 import json
 import math
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -57,6 +58,8 @@ def test_neighbours_change_nothing(settings, messages):
     events = reading.events
     assert sorted(events.lines) == sorted({o[0] for o in alone if isinstance(o, tuple)})
     for count, size, model in zip(events.count, events.size, events.model, strict=True):
+        if events.cumulative:  # a reading may lack either
+            count, size = np.nan_to_num([count, size])
         assert 0 <= count <= MAX_COUNT and count == math.floor(count)
         assert 0 <= size <= MAX_COUNT
         assert events.cumulative or (count <= size if model == 1 else size or not count)

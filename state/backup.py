@@ -5,9 +5,11 @@ The file is gzipped JSON Lines: a header, the items, and an end mark.
 
 import gzip
 import os
+import threading
 import time
 import zlib
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -26,13 +28,14 @@ from state.store import (
     ConflictError,
     Enqueue,
     Store,
+    StoreUnavailableError,
     Versioned,
     check_format,
     slices,
 )
 
 _ALL = 2**31 - 1
-_PAUSE_S = 30  # how long workers stay paused if a backup is killed
+_PAUSE_S = 3  # how long workers stay paused if a backup is killed
 
 
 class Header(Struct, tag="defectwatch-backup"):
@@ -51,6 +54,8 @@ class Line(Struct, tag="line"):
 
 
 class Log(Struct, tag="log"):
+    """A long one comes in several parts."""
+
     name: str
     chunks: list[bytes]
 
@@ -68,29 +73,47 @@ _Item = Progress | Line | Log | Queue | End
 
 
 def back_up(store: Store, path: Path) -> int:
-    """Holds the turn, so that workers pause and the file is of one moment. Returns the lines."""
-    turn = Lease(store, TURN, f"backup-{os.urandom(6).hex()}", _PAUSE_S)
+    """Workers pause, so that the file is of one moment. Returns the number of lines."""
     partial = path.with_name(f"{path.name}.partial")
     try:
-        while not turn.hold():
-            time.sleep(0.002)
-        before = store.versions(), store.offsets()
         with partial.open("wb") as file:
-            with gzip.open(file, "wb", compresslevel=1) as packed:
+            with _workers_paused(store), gzip.open(file, "wb", compresslevel=1) as packed:
+                before = store.versions(), store.offsets()
                 for item in _items(store, *before):
-                    turn.hold()
                     packed.write(msgspec.json.encode(item) + b"\n")
+                if (store.versions(), store.offsets()) != before:
+                    raise DefectwatchError("the store changed during the backup: try again")
             file.flush()
             os.fsync(file.fileno())
-        if (store.versions(), store.offsets()) != before:
-            raise DefectwatchError("the store changed during the backup: try again")
         partial.replace(path)
     except OSError as error:
         raise DefectwatchError(f"cannot write {path}: {error.strerror}") from error
     finally:
-        turn.release()
         partial.unlink(missing_ok=True)
     return len(before[0])
+
+
+@contextmanager
+def _workers_paused(store: Store) -> Iterator[None]:
+    """Holds the turn for a short time, which a thread keeps extending while we live."""
+    turn = Lease(store, TURN, f"backup-{os.urandom(6).hex()}", _PAUSE_S)
+    done = threading.Event()
+
+    def extend() -> None:
+        while not done.wait(0.1):
+            with suppress(StoreUnavailableError):  # the backup's own reads report it
+                turn.hold()
+
+    while not turn.hold():
+        time.sleep(0.002)
+    extender = threading.Thread(target=extend)
+    extender.start()
+    try:
+        yield
+    finally:
+        done.set()
+        extender.join()
+        turn.release()
 
 
 def _items(
@@ -108,8 +131,9 @@ def _items(
     # Queues before logs: a notification sent meanwhile is then known as sent, and never lost.
     for queue in store.queue_names():
         yield Queue(queue, [entry.data for entry in store.peek(queue, _ALL)])
-    for names in slices(store.log_names()):
+    for names in slices([name for name in store.log_names() if name != keys.REJECTS]):
         yield from map(Log, names, store.read_logs(names))
+    yield from (Log(keys.REJECTS, page) for page in store.read_pages(keys.REJECTS))
     yield End(len(versions))
 
 

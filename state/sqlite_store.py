@@ -1,5 +1,6 @@
 """The store of the embedded service: one file, used by one process."""
 
+import itertools
 import sqlite3
 import threading
 import time
@@ -11,6 +12,7 @@ from typing import Any, Self
 import filelock
 
 from defectwatch.errors import DefectwatchError
+from state import keys
 from state.store import (
     FORMAT,
     TURN,
@@ -26,6 +28,9 @@ from state.store import (
 )
 
 _APPLICATION_ID = int.from_bytes(b"dfct")
+_PAGE_BYTES = 2**20
+# A reject can be of any size, so it takes one of its log's places for each so many bytes.
+_REJECT_PLACE_BYTES = 1000
 # A busy plant rewrites the same lines in every commit, so keep them cached and checkpoint seldom.
 _PRAGMAS = """
 PRAGMA page_size = 8192;
@@ -72,23 +77,33 @@ class SqliteStore(Store):
 
     @classmethod
     def snapshot(cls, path: Path) -> Self:
-        """A copy in memory of one moment of the file, which a service may be using."""
+        """Only for reading: one moment of the file, which a service may be using."""
         store = cls(None)
+        store._db.close()
         store._where = str(path)
         try:
-            with closing(sqlite3.connect(f"{path.resolve().as_uri()}?mode=ro", uri=True)) as file:
-                file.backup(store._db)
+            store._db = sqlite3.connect(
+                f"{path.resolve().as_uri()}?mode=ro", uri=True, check_same_thread=False
+            )
+            store._db.execute("BEGIN")
+            is_new = store._is_new()
         except sqlite3.Error as error:
             raise DefectwatchError(f"cannot read {path}: {error}") from error
-        store._prepare()
-        return store
+        if is_new:
+            store.close()
+        return cls(None) if is_new else store
+
+    def _is_new(self) -> bool:
+        """Refuses a file that is not ours to read."""
+        if not self._db.execute("SELECT 1 FROM sqlite_master").fetchall():
+            return True
+        if self._rows("PRAGMA application_id") != [(_APPLICATION_ID,)]:
+            raise DefectwatchError(f"{self._where} belongs to another program")
+        check_format(self._rows("PRAGMA user_version")[0][0], self._where)
+        return False
 
     def _prepare(self) -> None:
-        is_new = not self._rows("SELECT 1 FROM sqlite_master")
-        if not is_new:
-            if self._rows("PRAGMA application_id") != [(_APPLICATION_ID,)]:
-                raise DefectwatchError(f"{self._where} belongs to another program")
-            check_format(self._rows("PRAGMA user_version")[0][0], self._where)
+        is_new = self._is_new()
         self._db.executescript(_PRAGMAS)
         if is_new:
             self._db.executescript(_SCHEMA)
@@ -134,7 +149,7 @@ class SqliteStore(Store):
         with self._transaction() as db:
             self._check(commit)
             db.executemany(
-                "INSERT INTO lines VALUES (?, ?, ?, ?) ON CONFLICT DO UPDATE SET version = "
+                "INSERT INTO lines VALUES (?, ?, ?, ?) ON CONFLICT (name) DO UPDATE SET version = "
                 "excluded.version, marked = marked OR excluded.marked, state = excluded.state",
                 [(name, commit.version, commit.mark, s) for name, s in commit.states.items()],
             )
@@ -173,9 +188,16 @@ class SqliteStore(Store):
     def _append(self, append: Append) -> None:
         log, chunks, keep = append
         (last,) = self._db.execute("SELECT max(place) FROM logs WHERE log = ?", (log,)).fetchone()
-        rows = [(log, place, chunk) for place, chunk in enumerate(chunks, (last or 0) + 1)]
-        self._db.executemany("INSERT INTO logs VALUES (?, ?, ?)", rows[-keep:])
-        self._db.execute("DELETE FROM logs WHERE log = ? AND place <= ?", (log, rows[-1][1] - keep))
+        widths = (
+            [1 + len(chunk) // _REJECT_PLACE_BYTES for chunk in chunks]
+            if log == keys.REJECTS
+            else [1] * len(chunks)
+        )
+        _, *places = itertools.accumulate(widths, initial=last or 0)
+        dropped = places[-1] - keep
+        rows = [(log, at, chunk) for at, chunk in zip(places, chunks, strict=True) if at > dropped]
+        self._db.execute("DELETE FROM logs WHERE log = ? AND place <= ?", (log, dropped))
+        self._db.executemany("INSERT INTO logs VALUES (?, ?, ?)", rows)
 
     def offsets(self) -> dict[str, bytes]:
         return dict(self._rows("SELECT source, position FROM offsets"))
@@ -192,6 +214,24 @@ class SqliteStore(Store):
     def read_logs(self, logs: Sequence[str], newest: int | None = None) -> list[list[bytes]]:
         query = "SELECT chunk FROM logs WHERE log = ? ORDER BY place DESC LIMIT ?"
         return [self._column(query, log, newest or -1)[::-1] for log in logs]
+
+    def read_pages(self, log: str, newest: int | None = None) -> Iterator[list[bytes]]:
+        places = "SELECT place FROM logs WHERE log = ? ORDER BY place DESC LIMIT ?"
+        ((first, last),) = self._rows(
+            f"SELECT min(place), max(place) FROM ({places})", log, newest or -1
+        )
+        query = (
+            "SELECT place, chunk FROM logs WHERE log = ? AND place BETWEEN ? AND ? ORDER BY place"
+        )
+        while True:
+            page, size = [], 0
+            with self._alone() as db, closing(db.execute(query, (log, first, last))) as rows:
+                while size < _PAGE_BYTES and (row := rows.fetchone()):
+                    first, size = row[0] + 1, size + len(row[1])
+                    page.append(row[1])
+            if not page:
+                return
+            yield page
 
     def append(self, append: Append) -> None:
         with self._transaction():

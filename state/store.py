@@ -105,6 +105,10 @@ class Store(ABC):
     def read_logs(self, logs: Sequence[str], newest: int | None = None) -> list[list[bytes]]:
         """The chunks of each log, oldest first."""
 
+    def read_pages(self, log: str, newest: int | None = None) -> Iterator[list[bytes]]:
+        """The same of one log, in parts that are small enough to hold."""
+        yield from filter(None, self.read_logs([log], newest))
+
     @abstractmethod
     def append(self, append: Append) -> None:
         """Add to a log, outside any commit."""

@@ -21,6 +21,7 @@ from stream.update.shared_settings import refuse_misfits
 from stream.update.updater import Updater
 from stream.view import View
 from stream.web.context import Context
+from stream.web.guard import Tokens
 from stream.web.server import make_app, serving
 from stream.wiring import Inputs, Outputs
 from stream.worker import Worker
@@ -50,7 +51,7 @@ class Service:
     def run(
         self,
         listener: socket.socket,
-        token: str | None,
+        tokens: Tokens | None,
         alongside: Callable[[], Coroutine[None, None, None]] | None = None,
     ) -> None:
         """Returns after SIGINT or SIGTERM, and raises whatever else stopped the worker."""
@@ -63,7 +64,8 @@ class Service:
             loop = asyncio.get_running_loop()
             for number in (signal.SIGINT, signal.SIGTERM):
                 signal.signal(number, lambda *_: loop.call_soon_threadsafe(stop.set))
-            async with serving(make_app(self.context, token), listener):
+            app = make_app(self.context, tokens, listener.getsockname()[0])
+            async with serving(app, listener):
                 _log.info("listening on %s", address(listener))
                 extra = asyncio.create_task(alongside()) if alongside else None
                 while not (stop.is_set() or self._health.stopping.is_set()):

@@ -8,7 +8,7 @@ from defectwatch.records import Reject
 from state import keys
 from state.store import Append
 
-_KEPT = 100_000
+_KEPT = 100_000  # a large one counts as several, so that they stay within about 100 MB
 
 
 def keep_rejects(rejects: Sequence[Reject]) -> list[Append]:

@@ -17,6 +17,7 @@ _log = logging.getLogger(__name__)
 
 _RECORDS_LOGGED = 20  # of one batch
 _REJECT_LOG_INTERVAL_S = 5
+_HELD_UP_S = 1
 
 Announce = Callable[[Alert | Action], None]
 
@@ -65,6 +66,8 @@ class UpdateJob:
                 committed = self._updater.commit(batch)
                 break
             except TryAgainError:
+                if time.monotonic() > started_s + _HELD_UP_S:
+                    self._health.report("counting", "a backup or another worker has the turn")
                 self._metrics.conflicts.inc()
                 if self._health.stopping.wait(random.uniform(0.001, 0.005)):
                     raise ConnectionError("the service is stopping") from None

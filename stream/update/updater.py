@@ -115,6 +115,7 @@ class Updater:
         for parcel in batch.parcels:
             outcomes.append(outcome := cache.apply(parcel, now_s))
             records += outcome.records
+            rejects += outcome.rejects
             if parcel.origin:
                 rejects += map(parcel.origin.reject, outcome.problems)
         return Committed(outcomes, [r for r in records if not isinstance(r, Estimate)], rejects)

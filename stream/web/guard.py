@@ -1,8 +1,10 @@
-"""Who may write, and how failures are answered."""
+"""Who may read and write, and how failures are answered."""
 
 import hmac
 import ipaddress
+import os
 import re
+from typing import NamedTuple
 
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
@@ -13,7 +15,22 @@ from stream.sources.intake import TooManyIdsError
 from stream.sources.readers import UnknownTopicError
 from stream.web.context import RefusedError, json_response
 
+# The board's files hold no data, and the page must load to ask for a token.
+OPEN_PATHS = {"/", "/board", "/healthz", "/readyz"}
+
 _READS = {"GET", "HEAD"}
+
+
+class Tokens(NamedTuple):
+    write: str  # it reads too
+    read: str | None = None
+
+
+def tokens_from_environment() -> Tokens | None:
+    write, read = os.environ.get("DEFECTWATCH_TOKEN"), os.environ.get("DEFECTWATCH_READ_TOKEN")
+    if read and (not write or read == write):
+        raise DefectwatchError("DEFECTWATCH_READ_TOKEN needs a different DEFECTWATCH_TOKEN too")
+    return Tokens(write, read or None) if write else None
 
 
 def is_loopback(host: str | None) -> bool:
@@ -23,20 +40,18 @@ def is_loopback(host: str | None) -> bool:
         return False
 
 
-def guard(token: str | None) -> Middleware:
-    """With a token, writes must carry it. Without, we are on loopback and distrust other pages."""
+def guard(tokens: Tokens | None, on_loopback: bool) -> Middleware:
+    """Without tokens we are on loopback, and distrust other web pages."""
 
     @web.middleware
     async def check(request: web.Request, handler: Handler) -> web.StreamResponse:
-        if token is None:
+        if tokens is None:
             _refuse_other_pages(request)
         elif request.method not in _READS:
-            given = request.headers.get("Authorization", "").encode(errors="replace")
-            if not hmac.compare_digest(given, f"Bearer {token}".encode()):
-                raise RefusedError(
-                    401,
-                    "writes need the service's DEFECTWATCH_TOKEN, as `Authorization: Bearer ...`",
-                )
+            _require(request, [tokens.write], "writes need the service's DEFECTWATCH_TOKEN")
+        elif not _is_open(request) and (tokens.read or not (on_loopback and _is_local(request))):
+            needs = "reads need the service's DEFECTWATCH_READ_TOKEN or DEFECTWATCH_TOKEN"
+            _require(request, list(filter(None, tokens)), needs)
         if (request.content_length or 0) > MAX_REQUEST_BYTES:
             raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, request.content_length or 0)
         return await handler(request)
@@ -44,9 +59,24 @@ def guard(token: str | None) -> Middleware:
     return check
 
 
+def _require(request: web.Request, tokens: list[str], needs: str) -> None:
+    given = request.headers.get("Authorization", "").encode(errors="replace")
+    if not any(hmac.compare_digest(given, f"Bearer {token}".encode()) for token in tokens):
+        raise RefusedError(401, f"{needs}, as `Authorization: Bearer ...`")
+
+
+def _is_open(request: web.Request) -> bool:
+    resource = request.match_info.route.resource
+    return resource is not None and resource.canonical in OPEN_PATHS
+
+
+def _is_local(request: web.Request) -> bool:
+    """A page can point its own domain at 127.0.0.1, but the browser then sends that as Host."""
+    return is_loopback(re.sub(r":\d+$", "", request.host).strip("[]").lower())
+
+
 def _refuse_other_pages(request: web.Request) -> None:
-    # A page can point its own domain at 127.0.0.1, but the browser then sends that name as Host.
-    if not is_loopback(re.sub(r":\d+$", "", request.host).strip("[]").lower()):
+    if not _is_local(request):
         raise RefusedError(
             403, "without DEFECTWATCH_TOKEN, the service answers only as localhost or 127.0.0.1"
         )

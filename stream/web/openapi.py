@@ -10,6 +10,7 @@ from aiohttp import web
 from msgspec import Struct
 
 from stream.web.context import RefusedError
+from stream.web.guard import OPEN_PATHS
 from stream.web.routing import OPERATIONS, Operation, Routes
 from stream.web.schemas import EVENTS, SCHEMAS, json_schema, one_of, plain
 
@@ -52,7 +53,8 @@ def describe(app: web.Application) -> dict[str, Any]:
     for operation in app[OPERATIONS]:
         path = re.sub(r":.*?}", "}", operation.path)  # without the patterns of its parts
         paths.setdefault(path, {})[operation.method.lower()] = _described(operation, path, schemas)
-    token = {"type": "http", "scheme": "bearer", "description": "DEFECTWATCH_TOKEN, if it is set"}
+    which = "DEFECTWATCH_TOKEN, if it is set. Reads also take DEFECTWATCH_READ_TOKEN."
+    token = {"type": "http", "scheme": "bearer", "description": which}
     return plain(
         {
             "openapi": "3.1.0",
@@ -114,5 +116,6 @@ def _described(route: Operation, path: str, schemas: _Schemas) -> dict[str, Any]
     }
     if body:
         operation["requestBody"] = {"required": True, "content": schemas.content(body)}
+    if path not in OPEN_PATHS:
         operation["security"] = [{"token": []}, {}]
     return operation

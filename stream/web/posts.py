@@ -2,12 +2,13 @@
 
 import asyncio
 import codecs
-from typing import Annotated
+from tempfile import SpooledTemporaryFile
+from typing import IO, Annotated
 
 import msgspec
 from aiohttp import web
 
-from defectwatch.limits import MAX_REQUEST_EVENTS
+from defectwatch.limits import MAX_REQUEST_BYTES, MAX_REQUEST_EVENTS
 from stream.sources.receipt import Receipt
 from stream.web.context import CONTEXT, RefusedError, json_response
 from stream.web.routing import Routes
@@ -20,6 +21,7 @@ _UPLOAD_S = 60
 # Each holds a body and its events in memory, so further large requests wait their turn.
 _LARGE_REQUESTS = web.AppKey("large_requests", asyncio.Semaphore)
 _SMALL_BYTES = 2**16
+_HELD_BYTES = 2**20  # of a body that is arriving or waits; a longer one is in a file
 
 _split_array = msgspec.json.Decoder(list[msgspec.Raw]).decode
 
@@ -36,17 +38,32 @@ def add_to(app: web.Application) -> None:
 @routes.post("/api/events", {200: Receipt, 422: Receipt}, reads=EVENTS)
 async def post_events(request: web.Request, query: EventsQuery) -> web.Response:
     """Count one event, an array of them, or JSON Lines. Answers once they are durable."""
-    if request.content_length is not None and request.content_length <= _SMALL_BYTES:
-        return await _take_events(request, query.topic)
-    async with request.app[_LARGE_REQUESTS]:
-        return await _take_events(request, query.topic)
+    with SpooledTemporaryFile(_HELD_BYTES) as body:
+        # A request takes its turn only once it has arrived, so a stalled one holds up no other.
+        if await _receive(request, body) <= _SMALL_BYTES:
+            return await _take_events(request, body.read(), query.topic)
+        async with request.app[_LARGE_REQUESTS]:
+            return await _take_events(request, body.read(), query.topic)
 
 
-async def _take_events(request: web.Request, topic: str | None) -> web.Response:
+async def _receive(request: web.Request, body: IO[bytes]) -> int:
+    """Returns the body's size."""
+    size = 0
     try:
-        body = await asyncio.wait_for(request.read(), _UPLOAD_S)
+        async with asyncio.timeout(_UPLOAD_S):
+            async for part in request.content.iter_any():
+                if (size := size + len(part)) > MAX_REQUEST_BYTES:
+                    raise web.HTTPRequestEntityTooLarge(MAX_REQUEST_BYTES, size)
+                body.write(part)
+        body.seek(0)
     except TimeoutError:
         raise RefusedError(408, f"the body did not arrive within {_UPLOAD_S} s") from None
+    except OSError as error:
+        raise RefusedError(503, f"the body could not be taken in: {error}") from error
+    return size
+
+
+async def _take_events(request: web.Request, body: bytes, topic: str | None) -> web.Response:
     values = _messages(body.removeprefix(codecs.BOM_UTF8), request.content_type)
     receipt = await request.app[CONTEXT].intake.submit_events(values, topic)
     nothing_counted = receipt.rejected and not receipt.accepted and not receipt.repeats

@@ -1,9 +1,9 @@
 """The routes that only look. Each shows the whole deployment, whichever worker answers."""
 
 import asyncio
+from collections.abc import AsyncIterator, Iterator
 from typing import Annotated
 
-import msgspec
 from aiohttp import web
 from msgspec import Meta, Struct
 
@@ -86,8 +86,19 @@ async def list_rejects(request: web.Request, query: LogQuery) -> web.Response:
 
 
 async def _log(request: web.Request, log: str, newest: int) -> web.Response:
-    (records,) = await asyncio.to_thread(request.app[CONTEXT].worker.store.read_logs, [log], newest)
-    return json_response(list(map(msgspec.Raw, records)))
+    pages = request.app[CONTEXT].worker.store.read_pages(log, newest)
+    first = await asyncio.to_thread(next, pages, None)  # a store that is down still gets its 503
+    return web.Response(body=_as_array(first, pages), content_type="application/json")
+
+
+async def _as_array(page: list[bytes] | None, rest: Iterator[list[bytes]]) -> AsyncIterator[bytes]:
+    """One record on each line, so that a client need not hold all of them either."""
+    yield b"["
+    while page:
+        yield b",\n".join(page)
+        if page := await asyncio.to_thread(next, rest, None):
+            yield b",\n"
+    yield b"]"
 
 
 @routes.get("/metrics", {200: "text/plain"})

@@ -59,9 +59,12 @@ class Routes:
 
 def _served(operation: Operation) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
     takes_body = "body" in get_type_hints(operation.handler)
+    known = [f.encode_name for f in msgspec.structs.fields(operation.query or msgspec.Struct)]
 
     async def serve(request: web.Request) -> web.StreamResponse:
         arguments = {}
+        if operation.path.startswith("/api/"):
+            _refuse_what_would_be_ignored([name for name, _ in request.query.items()], known)
         if operation.query:
             try:
                 query = dict(request.query)
@@ -78,3 +81,12 @@ def _served(operation: Operation) -> Callable[[web.Request], Awaitable[web.Strea
         return answer if isinstance(answer, web.StreamResponse) else json_response(answer)
 
     return serve
+
+
+def _refuse_what_would_be_ignored(given: list[str], known: list[str]) -> None:
+    for name in given:
+        if name not in known:
+            takes = ", ".join(f"`{each}`" for each in known) or "none"
+            raise RefusedError(400, f"unknown query parameter `{name}`; this route takes {takes}")
+        if given.count(name) > 1:
+            raise RefusedError(400, f"the query parameter `{name}` is given more than once")

@@ -11,15 +11,15 @@ from defectwatch.limits import MAX_REQUEST_BYTES
 from stream.web import actions, openapi, posts, reads
 from stream.web.board import routes as board
 from stream.web.context import CONTEXT, Context
-from stream.web.guard import errors_as_json, guard, is_loopback
+from stream.web.guard import Tokens, errors_as_json, guard, is_loopback
 
 _SHUTDOWN_S = 1.0
 
 
-def bind(host: str, port: int, token: str | None) -> socket.socket:
+def bind(host: str, port: int, tokens: Tokens | None) -> socket.socket:
     """Done before anything is stored, so that a start that cannot succeed changes nothing."""
-    if not token and not is_loopback(host):
-        raise DefectwatchError("off loopback, writes need a token: set DEFECTWATCH_TOKEN")
+    if not tokens and not is_loopback(host):
+        raise DefectwatchError("off loopback, requests need a token: set DEFECTWATCH_TOKEN")
     try:
         family = socket.AF_INET6 if ":" in host else socket.AF_INET
         return socket.create_server((host, port), family=family, backlog=1024)
@@ -27,9 +27,10 @@ def bind(host: str, port: int, token: str | None) -> socket.socket:
         raise DefectwatchError(f"cannot listen on {host} port {port}: {error.strerror}") from error
 
 
-def make_app(context: Context, token: str | None) -> web.Application:
+def make_app(context: Context, tokens: Tokens | None, host: str = "127.0.0.1") -> web.Application:
     app = web.Application(
-        middlewares=[errors_as_json, guard(token)], client_max_size=MAX_REQUEST_BYTES
+        middlewares=[errors_as_json, guard(tokens, is_loopback(host))],
+        client_max_size=MAX_REQUEST_BYTES,
     )
     app[CONTEXT] = context
     posts.add_to(app)

@@ -63,8 +63,7 @@ def _fetch(settings: "Settings", url: str, kafka: str | None) -> Iterator["Rejec
     if not kafka:
         from stream.cli.client import Client
 
-        answer = Client(url).get(f"/api/rejects?limit={_ALL}")
-        yield from msgspec.json.decode(answer, type=list[Reject])
+        yield from Client(url).get_each(f"/api/rejects?limit={_ALL}", Reject)
         return
     from stream.kafka.browse import browse
 

@@ -1,4 +1,3 @@
-import os
 from contextlib import closing
 from pathlib import Path
 
@@ -49,14 +48,15 @@ def command(
     from stream import wiring
     from stream.cli.logs import start_logging
     from stream.service import Service
+    from stream.web.guard import tokens_from_environment
     from stream.web.server import bind
     from stream.worker import Worker
 
     start_logging()
     settings = load_settings(config, deployment)
-    token = os.environ.get("DEFECTWATCH_TOKEN") or None
+    tokens = tokens_from_environment()
     with (
-        bind(host, port, token) as listener,
+        bind(host, port, tokens) as listener,
         closing(open_store(redis, database, settings.service.deployment)) as store,
     ):
         worker = Worker(settings, store)
@@ -66,4 +66,4 @@ def command(
             outputs = wiring.to_topics(worker, cluster)
         else:
             inputs, outputs = wiring.from_http(worker), wiring.to_store(worker)
-        Service(worker, inputs, outputs).run(listener, token)
+        Service(worker, inputs, outputs).run(listener, tokens)

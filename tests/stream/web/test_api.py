@@ -161,7 +161,7 @@ def test_without_a_token_it_answers_only_to_loopback_names(worker, host, status)
     )
 
 
-def test_with_a_token_writes_need_it_and_reads_do_not():
+def test_on_loopback_with_a_token_writes_need_it_and_reads_do_not():
     token = {"DEFECTWATCH_TOKEN": "s3cret"}
     with Worker(env=token) as worker:
         for wrong in ({}, {"Authorization": "Bearer s3cre"}, {"Authorization": "Bearer é"}):

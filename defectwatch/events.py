@@ -41,6 +41,7 @@ class Events(Struct, frozen=True, kw_only=True):
     row: NDArray[np.intp]  # index of the message or row that each came from
     id: NDArray[np.uint64] | None = None  # hash of the event's id; 0 where it has none
     panel: NDArray[np.uint64] | None = None  # hash of its panel id, likewise
+    sent: NDArray[np.object_] | None = None  # the `$sent` of its message, or None
     typed: list[TypedDefects] = []  # in event order
     dated: NDArray[np.bool_] | None = None  # whether `time_s` is its own; None if all are
     or_later_s: NDArray[np.float64] | None = None  # by how much, in an hour that clocks repeat
@@ -70,7 +71,7 @@ class Events(Struct, frozen=True, kw_only=True):
 
 
 class Messages(Struct, frozen=True, kw_only=True):
-    """Raw messages from one topic or request. Keys, times and headers are fetched only if needed."""
+    """Raw messages from one topic or request. All but the values are fetched if needed."""
 
     values: Sequence[bytes | None]  # None is a tombstone
     topic: str | None = None

@@ -59,9 +59,18 @@ class Share(Interval, frozen=True, gc=False):
     count: int
 
 
-class Acknowledgement(Struct, frozen=True, gc=False):
+class Acknowledgement(Struct, frozen=True, gc=False, omit_defaults=True):
     by: str
     why: str
+    ts: str | None
+    earlier: tuple["Acknowledgement", ...] = ()  # of the same cause, oldest first
+
+
+class Repeats(Struct, frozen=True, gc=False):
+    """How many later alerts one entry stands for, and the event that raised the last of them."""
+
+    count: int
+    seq: int
     ts: str | None
 
 
@@ -86,13 +95,15 @@ class Alert(Struct, frozen=True, kw_only=True, tag="alert", omit_defaults=True):
     unconfirmed: bool = False
     for_information: bool = False  # it is shown on the chart, is never open, and notifies nobody
     ack: Acknowledgement | None = None
+    repeat_of: str | None = None  # the id of its cause's first alert of this one-off rule
+    repeats: Repeats | None = None  # on that first alert, among open alerts and in the history
 
     @property
     def judged(self) -> Current | None:
         return judged_rate(self.current, self.true_current)
 
 
-class Action(Struct, frozen=True, kw_only=True, tag="action"):
+class Action(Struct, frozen=True, kw_only=True, tag="action", omit_defaults=True):
     """A person reset a line or acknowledged an alert."""
 
     id: str
@@ -104,6 +115,7 @@ class Action(Struct, frozen=True, kw_only=True, tag="action"):
     by: str
     why: str
     message: str
+    cause: str | None = None
 
 
 class Estimate(Struct, frozen=True, kw_only=True, tag="estimate", omit_defaults=True):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from defectwatch.engine.estimates import estimates_of
 from defectwatch.engine.lines import Lines
-from defectwatch.records import Alert, Estimate
+from defectwatch.records import Alert, Estimate, Repeats
 from defectwatch.settings.lookup import LineTables
 from state.forms.lines import StoredLine, read_lines
 from state.forms.settings import decode_settings
@@ -20,6 +20,7 @@ class LineView(NamedTuple):
     open_alerts: tuple[Alert, ...]
     home: str
     heard_s: float  # on the service's clock, when it last inspected something
+    repeats: Mapping[str, Repeats]
 
 
 class View:
@@ -43,7 +44,7 @@ class View:
                     version, home, state = stored[estimate.line]
                     open_alerts = lines.notes(slot).open_alerts
                     views[estimate.line] = LineView(
-                        version, estimate, open_alerts, home, state.heard_s
+                        version, estimate, open_alerts, home, state.heard_s, state.notes.repeats
                     )
         return views
 

@@ -3,14 +3,25 @@
 from msgspec import Struct
 
 from defectwatch.engine.carry import Carry
-from defectwatch.records import Alert
+from defectwatch.records import Acknowledgement, Alert, Repeats
+from defectwatch.rules import Rule
 from defectwatch.tracking import Facts
+
+
+class Cause(Struct, frozen=True, omit_defaults=True):
+    """What is remembered of a cause while it can still raise alerts."""
+
+    firsts: dict[Rule, str] = {}  # the id of its first alert of each one-off rule
+    ack: Acknowledgement | None = None
+    seen: Rule | None = None  # the gravest rule that `ack` covers
 
 
 class Notes(Struct, frozen=True, omit_defaults=True):
     """The facts that change rarely."""
 
     open_alerts: tuple[Alert, ...] = ()
+    causes: dict[str, Cause] = {}
+    repeats: dict[str, Repeats] = {}  # by the id of the alert that they repeat
     defect_types: dict[str, int] = {}
     carry: Carry | None = None
 

@@ -3,12 +3,16 @@
 from defectwatch.engine.history import TIERS
 
 OUTBOX = "outbox"
-ALERTS = "alerts"
+ALERTS = "alerts"  # alerts and actions, without the alerts that repeat another
+ACTIONS = "actions"
+LATEST_RECORDS = "latest"  # every alert and action
 REJECTS = "rejects"
 NOTIFICATIONS = "notify:"  # and then an address's key
 
 ALERTS_KEPT = 10_000
 ALERTS_KEPT_PER_LINE = 200
+ACTIONS_KEPT = 2**31 - 1  # all that people wrote
+LATEST_RECORDS_KEPT = 1000
 NOTIFICATIONS_KEPT = 10_000
 # Past this many lines, each keeps fewer history points, so that all of them stay near 250 MB.
 LINES_WITH_FULL_HISTORY = 10_000
@@ -18,8 +22,16 @@ def alerts_log(line: str) -> str:
     return f"alerts:{line}"
 
 
+def actions_log(line: str) -> str:
+    return f"actions:{line}"
+
+
 def ids_log(line: str) -> str:
     return f"ids:{line}"
+
+
+def older_ids_log(line: str) -> str:
+    return f"older_ids:{line}"
 
 
 def history_log(tier: int, line: str) -> str:
@@ -27,7 +39,8 @@ def history_log(tier: int, line: str) -> str:
 
 
 def logs_of(line: str) -> list[str]:
-    return [alerts_log(line), ids_log(line), *(history_log(n, line) for n in range(len(TIERS)))]
+    history = [history_log(tier, line) for tier in range(len(TIERS))]
+    return [alerts_log(line), actions_log(line), ids_log(line), older_ids_log(line), *history]
 
 
 def notifications_queue(route: str) -> str:
@@ -36,3 +49,7 @@ def notifications_queue(route: str) -> str:
 
 def notified_log(route: str) -> str:
     return f"notified:{route}"
+
+
+def delivery_log(route: str) -> str:
+    return f"delivery:{route}"

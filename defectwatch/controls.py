@@ -23,7 +23,7 @@ class Reset(Struct, frozen=True, kw_only=True, tag="reset"):
 
 
 class Ack(Struct, frozen=True, kw_only=True, tag="ack"):
-    """Someone has seen an alert."""
+    """Someone has seen an alert, and with it the others of its cause."""
 
     id: Name
     line: Name
@@ -31,3 +31,4 @@ class Ack(Struct, frozen=True, kw_only=True, tag="ack"):
     time_s: _Time
     by: Name
     why: Reason = ""
+    cause: Name | None = None  # needed once the alert is no longer open

@@ -39,6 +39,8 @@ class Metrics:
         self._alerts = counter("alerts", "Alert records made", "rule", "state")
         self.conflicts = counter("commit_conflicts", "Commits that had to wait or be done again")
         self.notifications = counter("notifications", "Attempts to notify", "outcome")
+        self._failing = gauge("notify_failing", "1 while messages fail to reach it", "address")
+        self._waiting = gauge("notify_waiting", "Alerts in its queue", "address")
         self._lag = gauge("lag_events", "Offsets not yet counted", "topic", "partition")
         self.ready = gauge("ready", "1 if this worker can count and publish")
         self.store_up = gauge("store_up", "1 if the store answered this scrape")
@@ -52,7 +54,7 @@ class Metrics:
             registry=registry,
         )
         # Prometheus sees no increase in a counter that first appears at 1.
-        for outcome in ("sent", "failed"):
+        for outcome in ("sent", "failed", "given_up"):
             self.notifications.labels(outcome)
         for rule in get_args(Rule):
             for state in ("firing",) if rule in ONE_OFF_RULES else ("firing", "resolved"):
@@ -70,6 +72,10 @@ class Metrics:
         for record in records:
             if isinstance(record, Alert):
                 self._alerts.labels(record.rule, record.state).inc()
+
+    def show_address(self, address: str, is_failing: bool, waiting: int) -> None:
+        self._failing.labels(address).set(is_failing)
+        self._waiting.labels(address).set(waiting)
 
     def text(self, lag: Mapping[tuple[str, int], int]) -> bytes:
         self._lag.clear()

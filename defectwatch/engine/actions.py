@@ -16,7 +16,7 @@ def reset(lines: Lines, slot: int, request: Reset) -> list[Alert | Action]:
     resolved = alerts_from_signals(lines, signals, request.time_s)
     resolved += silence.resolve(lines, slot, action.seq, request.time_s, "the line was reset")
     lines.note_heard(slot, request.time_s)
-    lines.note(slot, open_alerts=(), defect_types={})
+    lines.note(slot, open_alerts=(), causes={}, defect_types={})
 
     priors = lines.profile(slot).priors
     model = int(lines.models(slot))
@@ -28,13 +28,20 @@ def reset(lines: Lines, slot: int, request: Reset) -> list[Alert | Action]:
 
 
 def ack(lines: Lines, slot: int, request: Ack) -> list[Action]:
-    """An alert that resolved while the request was on its way still gets it in its history."""
-    seen = Acknowledgement(request.by, request.why, format_time(request.time_s))
-    alert = acknowledge(lines, slot, request.episode, seen)
-    return [_action(lines, slot, request, f"{alert.rule + ' ' if alert else ''}alert acknowledged")]
+    """A cause that is over still gets the note, in its history."""
+    open_alerts = lines.notes(slot).open_alerts
+    named = next((alert for alert in open_alerts if alert.episode == request.episode), None)
+    cause = named.cause if named else request.cause
+    if cause:
+        seen = Acknowledgement(request.by, request.why, format_time(request.time_s))
+        acknowledge(lines, slot, cause, seen)
+    what = f"{named.rule + ' ' if named else ''}alert acknowledged"
+    return [_action(lines, slot, request, what, cause)]
 
 
-def _action(lines: Lines, slot: int, request: Reset | Ack, what: str) -> Action:
+def _action(
+    lines: Lines, slot: int, request: Reset | Ack, what: str, cause: str | None = None
+) -> Action:
     who = f" by {request.by}" if request.by else ""
     why = f": {request.why}" if request.why else ""
     return Action(
@@ -47,4 +54,5 @@ def _action(lines: Lines, slot: int, request: Reset | Ack, what: str) -> Action:
         by=request.by,
         why=request.why,
         message=f"{request.line}: {what}{who}{why}",
+        cause=cause,
     )

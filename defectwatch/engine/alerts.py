@@ -2,16 +2,14 @@
 
 from typing import Any, Literal
 
-from msgspec import structs
 from xxhash import xxh3_128_hexdigest
 
+from defectwatch.engine import causes
+from defectwatch.engine.line_state import Notes
 from defectwatch.engine.lines import Lines
 from defectwatch.records import Acknowledgement, Alert, Current
-from defectwatch.rules import ONE_OFF_RULES, Rule
+from defectwatch.rules import Rule
 from defectwatch.units import format_time
-
-# A line's older one-off alerts leave the board unacknowledged, but stay in its history.
-MAX_ONE_OFFS_OPEN = 8
 
 
 def record_id(*cause: object) -> str:
@@ -59,22 +57,18 @@ def raise_alert(
         ack=fired.ack if fired else None,
         **details,
     )
-    still_open = [other for other in notes.open_alerts if other is not fired]
-    if state == "firing" and not alert.for_information:
-        still_open.append(alert)
-    one_offs = [other for other in still_open if other.rule in ONE_OFF_RULES]
-    if len(one_offs) > MAX_ONE_OFFS_OPEN:
-        still_open.remove(one_offs[0])
-    lines.note(slot, open_alerts=tuple(still_open))
+    if state == "firing":
+        alert = causes.placed_in_cause(notes, alert)
+        _keep(lines, slot, causes.after_firing(notes, alert))
+    else:
+        lines.note(slot, open_alerts=tuple(a for a in notes.open_alerts if a is not fired))
     return alert
 
 
-def acknowledge(lines: Lines, slot: int, episode: str, ack: Acknowledgement) -> Alert | None:
-    """A one-off alert is done with; any other stays open, marked. None if it is not open."""
-    open_alerts = lines.notes(slot).open_alerts
-    for index, alert in enumerate(open_alerts):
-        if alert.episode == episode:
-            kept = () if alert.rule in ONE_OFF_RULES else (structs.replace(alert, ack=ack),)
-            lines.note(slot, open_alerts=open_alerts[:index] + kept + open_alerts[index + 1 :])
-            return alert
-    return None
+def acknowledge(lines: Lines, slot: int, cause: str, ack: Acknowledgement) -> None:
+    """It covers the cause's open alerts, and those to come that are no graver."""
+    _keep(lines, slot, causes.after_acknowledging(lines.notes(slot), cause, ack))
+
+
+def _keep(lines: Lines, slot: int, notes: Notes) -> None:
+    lines.note(slot, open_alerts=notes.open_alerts, causes=notes.causes, repeats=notes.repeats)

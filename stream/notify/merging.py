@@ -2,27 +2,38 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, get_args
 
 from defectwatch.records import Alert
-from defectwatch.rules import GRAVEST_FIRST, Rule
-from defectwatch.units import printable
+from defectwatch.rules import GRAVEST_FIRST, ONE_OFF_RULES, Rule
 from state.forms.handled import Handled
 
 Kind = Literal["failure", "warning", "success"]
+KINDS: tuple[Kind, ...] = get_args(Kind)  # gravest first
 
 _ABOVE_LIMIT = {"limit", "bad_lot"}
 _ABOUT_ONE_LOT = {"bad_lot", "outlier"}
+# A dead inspection first looks like good news, and a drift adds a forecast to a rise.
+_ALWAYS_NEWS = {"no_defects", "drift"}
 # An alert that one lot opened and the next few closed needs no all-clear.
 _BRIEF_EVENTS = 3
-_SENTENCES_SHOWN = 10
 
 
 class Notice(NamedTuple):
-    title: str
-    body: str
-    kind: Kind
+    """What one message is to tell."""
+
     alerts: list[Alert]  # gravest first
+    follows: str | None = None  # of an all-clear, the notice of its alert if that is untold too
+
+    @property
+    def id(self) -> str:
+        return self.alerts[0].id
+
+    @property
+    def kind(self) -> Kind:
+        if self.alerts[0].state == "resolved":
+            return "success"
+        return "failure" if self.alerts[0].rule in _ABOVE_LIMIT else "warning"
 
 
 class _Causes:
@@ -34,17 +45,17 @@ class _Causes:
 
     def is_news(self, alert: Handled) -> bool:
         """Also remembers the alert."""
-        if alert.id in self._ids:
+        told = self._told[alert.cause]
+        # An all-clear that has overtaken its alert counts when it comes again, after it.
+        if alert.id in self._ids or (alert.state == "resolved" and alert.rule not in told):
             return False
         self._ids.add(alert.id)
-        told = self._told[alert.cause]
         if alert.state == "firing":
             crosses_limit = alert.rule in _ABOVE_LIMIT and not _ABOVE_LIMIT & told.keys()
-            # A dead inspection first looks like good news, so it must always be told.
-            is_news = not told or crosses_limit or alert.rule == "no_defects"
+            is_news = not told or crosses_limit or alert.rule in _ALWAYS_NEWS
             told.setdefault(alert.rule, alert.seq)
             return is_news
-        if alert.rule not in told or (alert.rule == "warn" and "limit" in told):
+        if alert.rule == "warn" and "limit" in told:
             return False
         if alert.rule in ("limit", "warn"):
             del self._told[alert.cause]
@@ -54,54 +65,27 @@ class _Causes:
 def plan(
     handled: Iterable[Handled], waiting: Sequence[Alert], wants_all_clear: Callable[[Alert], bool]
 ) -> list[Notice]:
-    """The messages that the waiting alerts call for, oldest first.
-
-    A cause is told again only if it goes on to cross the limit, or looks like a dead inspection.
-    """
+    """The messages that the waiting alerts call for, oldest first."""
     causes = _Causes()
     for earlier in handled:
         causes.is_news(earlier)
-    groups: list[list[Alert]] = []
+    groups: list[tuple[list[Alert], list[Alert]]] = []  # each with the group that it follows
     gathering: dict[str, list[Alert]] = {}
     for alert in waiting:
         is_news = causes.is_news(Handled.of(alert))
         if alert.state == "resolved":
             if is_news:
-                gathering.pop(alert.cause, None)
-                groups += [[alert]] if wants_all_clear(alert) else []
+                fired = gathering.pop(alert.cause, [])
+                groups += [([alert], fired)] if wants_all_clear(alert) else []
         elif alert.cause in gathering:
-            gathering[alert.cause].append(alert)
+            gathering[alert.cause] += [alert] * (alert not in gathering[alert.cause])
         elif is_news:
-            groups.append(gathering.setdefault(alert.cause, [alert]))
-    return [_notice(group) for group in groups]
+            groups.append((gathering.setdefault(alert.cause, [alert]), []))
+    for alerts, _ in groups:
+        alerts.sort(key=lambda alert: GRAVEST_FIRST.index(alert.rule))
+    return [Notice(alerts, fired[0].id if fired else None) for alerts, fired in groups]
 
 
-def _notice(alerts: list[Alert]) -> Notice:
-    by_gravity = sorted(alerts, key=lambda alert: GRAVEST_FIRST.index(alert.rule))
-    lead = by_gravity[0]
-    if lead.state == "resolved":
-        title = f"{lead.line}: {lead.rule} resolved{', unconfirmed' * lead.unconfirmed}"
-        return Notice(printable(title), printable(lead.message), "success", alerts)
-    body = _listed([printable(alert.message) for alert in by_gravity])
-    kind: Kind = "failure" if lead.rule in _ABOVE_LIMIT else "warning"
-    title = printable(f"{lead.line}: {lead.rule} alert")
-    return Notice(title, f"{body}\nAlert id: {lead.id}", kind, by_gravity)
-
-
-def digest(notices: Sequence[Notice]) -> Notice:
-    """Many messages as one, for when there are more than the route allows."""
-    alerts = [alert for notice in notices for alert in notice.alerts]
-    lines = len({alert.line for alert in alerts})
-    # Only each line's latest word on a rule, so that an all-clear never stands above a new alert.
-    latest = {(notice.alerts[0].line, notice.alerts[0].rule): notice for notice in notices}
-    kinds = ("failure", "warning", "success")
-    ordered = sorted(latest.values(), key=lambda notice: kinds.index(notice.kind))
-    title = f"{len(notices)} alerts and all-clears on {lines} line{'s' * (lines > 1)}"
-    body = _listed([notice.body.partition("\n")[0] for notice in ordered])
-    return Notice(title, body, ordered[0].kind, alerts)
-
-
-def _listed(sentences: list[str]) -> str:
-    more = len(sentences) - _SENTENCES_SHOWN
-    rest = [f"and {more} more: see the board"] if more > 0 else []
-    return "\n".join(sentences[:_SENTENCES_SHOWN] + rest)
+def awaiting_all_clear(handled: Iterable[Handled]) -> list[Handled]:
+    last = {(each.cause, each.rule): each for each in handled if each.rule not in ONE_OFF_RULES}
+    return [each for each in last.values() if each.state == "firing"]

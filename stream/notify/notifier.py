@@ -1,112 +1,87 @@
-"""A notifying agent's work: one address, with a durable queue, retries and a bound on floods."""
+"""A notifying agent's work: keep one address's queue moving, on one worker at a time."""
 
-import logging
+import math
 import time
-from collections.abc import Callable, Sequence
 
-import msgspec
-
-from defectwatch.records import Alert
-from defectwatch.settings.notify import Route
 from state import keys
-from state.forms.handled import Handled, decode_handled, encode_handled
+from state.forms.delivery import Delivery, encode
 from state.lease import Lease
-from state.store import Append, Entry
-from stream.notify.merging import Notice, digest, plan
-from stream.notify.routes import route_key, wants
+from state.store import Append
+from stream.notify.courier import Courier
+from stream.notify.merging import plan
+from stream.notify.routes import Address
+from stream.notify.sender import Sender
+from stream.notify.troubles import read_delivery
+from stream.notify.waiting import Waiting
+from stream.notify.wording import Wording
 from stream.worker import Worker
 
-_log = logging.getLogger(__name__)
-
-_LEASE_S = 20  # longer than one attempt to send
+_POLL_S = 0.5
 _GATHER_S = 1.0  # the rules that one cause trips come close together
-_BURST = 10
-_MAX_RETRY_S = 30
-
-_decode_alert = msgspec.json.Decoder(Alert).decode
+_MAX_REST_S = 30
 
 
 class Notifier:
-    """`routes` share one URL. A crash just after a message is sent can repeat that message."""
+    """A crash just after a message is sent can repeat that message."""
 
-    def __init__(
-        self, routes: Sequence[Route], send: Callable[[Notice], str | None], worker: Worker
-    ) -> None:
-        key = route_key(routes[0])
-        self.name = f"notify-{routes[0].url.partition(':')[0]}-{key[:6]}"
-        self._queue = keys.notifications_queue(key)
-        self._memory = keys.notified_log(key)
-        self._routes = routes
-        self._unsettled: list[Handled] = []  # sent, but a full store could not note it
-        self._per_s = min(route.max_per_hour for route in routes) / 3600
-        self._burst = min(_BURST, self._per_s * 3600)
-        self._allowance, self._allowed_at_s = self._burst, time.monotonic()
-        self._retry_s, self._not_before_s = 1.0, 0.0
-        self._send = send
+    def __init__(self, address: Address, worker: Worker) -> None:
+        self.name = f"notify-{address.number}"
+        self.wording = Wording(worker.settings.service.url, address.routes[0].delay_s)
+        self._address = address
         self._store = worker.store
-        self._lease = Lease(worker.store, self._queue, worker.name, _LEASE_S)
         self._health = worker.health
         self._metrics = worker.metrics
+        sender = Sender(address.routes[0].url, address.number)
+        self._lease = Lease(worker.store, address.queue, worker.name, sender.longest_s + 5)
+        self._waiting = Waiting(worker.store, address)
+        self._courier = Courier(address, self.wording, sender, self._may_send, worker.metrics)
+        self._stored: Delivery | None = None  # as this worker last knew it
+        self._next_round_s = -math.inf
 
-    def wait_for_alerts(self) -> list[Entry] | None:
+    def wait_for_alerts(self) -> bool | None:
+        """True when there are new alerts, or it is time to try the old ones."""
         with self._health.surviving_outage(self.name):
-            if not (self._lease.hold() and self._may_send()):
-                self._health.stopping.wait(0.5)
-            elif self._store.peek(self._queue, 1, 0.5) and not self._health.stopping.wait(
-                _GATHER_S
-            ):
-                return self._store.peek(self._queue, keys.NOTIFICATIONS_KEPT)
+            is_leading = self._lease.hold()
+            delivery = read_delivery(self._store, self._address)
+            length = self._store.queue_length(self._address.queue)
+            self._metrics.show_address(self._address.name, bool(delivery.trouble), length)
+            if delivery != self._stored:  # another worker has been sending
+                self._courier.go_on_from(delivery)
+                self._stored, self._next_round_s = delivery, -math.inf
+            if is_leading and length != len(self._waiting):
+                return None if self._health.stopping.wait(_GATHER_S) else True
+            if is_leading and (length or delivery.unfinished):
+                is_stopping = self._health.stopping.wait(_POLL_S)
+                return (time.monotonic() >= self._next_round_s and not is_stopping) or None
+            if is_leading:
+                self._store.peek(self._address.queue, 1, _POLL_S)
+            else:
+                self._health.stopping.wait(_POLL_S)
         return None
 
-    def _may_send(self) -> bool:
-        now_s = time.monotonic()
-        earned = (now_s - self._allowed_at_s) * self._per_s
-        self._allowance, self._allowed_at_s = min(self._burst, self._allowance + earned), now_s
-        return self._allowance >= 1 and now_s >= self._not_before_s
-
-    def tell(self, entries: list[Entry]) -> None:
+    def tell(self, _: bool) -> None:
+        self._next_round_s = -math.inf
         with self._health.surviving_outage(self.name):
-            waiting = [(entry.id, _decode_alert(entry.data)) for entry in entries]
-            (memory,) = self._store.read_logs([self._memory])
-            alerts = [alert for _, alert in waiting]
-            handled = [*map(decode_handled, memory), *self._unsettled]
-            notices = plan(handled, alerts, self._wants_all_clear)
-            if len(notices) > self._allowance:
-                notices = [digest(notices)]
-            for notice in notices:
-                if not self._deliver(notice):
-                    return
-                self._unsettled += map(Handled.of, notice.alerts)
-                sent = {alert.id for alert in notice.alerts}
-                self._settle([pair for pair in waiting if pair[1].id in sent])
-                waiting = [pair for pair in waiting if pair[1].id not in sent]
-            self._settle(waiting)
-            self._unsettled.clear()
+            alerts = self._waiting.read(read_s := time.time())
+            notices = plan(self._waiting.handled, alerts, self._address.wants_all_clear)
+            untold = {notice.id: notice for notice in notices}
+            for done in self._courier.deliver(notices):
+                self._waiting.settle([a for notice in done for a in untold.pop(notice.id).alerts])
+                self._store_delivery()
+            # An alert may be no news only because of another of its cause, which is still untold.
+            held = {notice.alerts[0].cause for notice in untold.values()}
+            self._waiting.settle([alert for alert in alerts if alert.cause not in held])
+            self._store_delivery()
+            rest_s = min(_MAX_REST_S, self._waiting.next_due_s(read_s) - time.time())
+            self._next_round_s = min(time.monotonic() + rest_s, self._courier.next_round_s())
 
-    def _wants_all_clear(self, alert: Alert) -> bool:
-        return any(route.resolved and wants(route, alert) for route in self._routes)
+    def _may_send(self) -> bool:
+        return not self._health.stopping.is_set() and self._lease.hold()
 
-    def _deliver(self, notice: Notice) -> bool:
-        if self._health.stopping.is_set() or not self._lease.hold():
-            return False
-        failure = self._send(notice)
-        self._metrics.notifications.labels("failed" if failure else "sent").inc()
-        if not failure:
-            self._allowance -= 1
-            self._retry_s = 1.0
-        else:
-            _log.warning(
-                "%s failed (%s); trying again in %.0f s", self.name, failure, self._retry_s
-            )
-            self._not_before_s = time.monotonic() + self._retry_s
-            self._retry_s = min(_MAX_RETRY_S, 2 * self._retry_s)
-        return not failure
-
-    def _settle(self, handled: list[tuple[str, Alert]]) -> None:
-        if handled:
-            remembered = [encode_handled(Handled.of(alert)) for _, alert in handled]
-            memory = Append(self._memory, remembered, keys.NOTIFICATIONS_KEPT)
-            self._store.remove(self._queue, [entry_id for entry_id, _ in handled], memory)
+    def _store_delivery(self) -> None:
+        if (delivery := self._courier.delivery) != self._stored:
+            self._store.append(Append(keys.delivery_log(self._address.key), [encode(delivery)], 1))
+            self._stored = delivery
 
     def close(self) -> None:
         self._lease.release()

@@ -1,33 +1,63 @@
 """Which alerts go to which address."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
+from typing import NamedTuple
 
-import msgspec
 from xxhash import xxh3_64_hexdigest
 
 from defectwatch.records import Alert
 from defectwatch.settings.notify import Route
 from state import keys
+from state.forms.delivery import Queued, encode
 from state.store import Enqueue
 
 
-def route_key(route: Route) -> str:
-    """Names an address without giving it away. Routes with one URL share a queue."""
-    return xxh3_64_hexdigest(route.url.encode())
+class Address(NamedTuple):
+    """The routes with one URL and one delay, which share a queue."""
+
+    key: str
+    number: int  # of the first of them in the settings
+    routes: Sequence[Route]
+
+    @property
+    def name(self) -> str:
+        """For people, and without giving the URL away."""
+        return f"notify[{self.number}] ({self.routes[0].url.partition(':')[0]})"
+
+    @property
+    def queue(self) -> str:
+        return keys.notifications_queue(self.key)
+
+    def wants(self, alert: Alert) -> bool:
+        return any(_wants(route, alert) for route in self.routes)
+
+    def wants_all_clear(self, alert: Alert) -> bool:
+        return any(route.resolved and _wants(route, alert) for route in self.routes)
 
 
-def wants(route: Route, alert: Alert) -> bool:
+def addresses(routes: Sequence[Route]) -> list[Address]:
+    by_key: defaultdict[str, list[Route]] = defaultdict(list)
+    for route in routes:
+        identity = f"{route.url} {route.delay_s}" if route.delay_s else route.url
+        by_key[xxh3_64_hexdigest(identity.encode())].append(route)
+    return [Address(key, routes.index(same[0]), same) for key, same in by_key.items()]
+
+
+def _wants(route: Route, alert: Alert) -> bool:
     patterns = [route.lines] if isinstance(route.lines, str) else route.lines
     return (route.rules is None or alert.rule in route.rules) and any(
         alert.line == pattern or fnmatchcase(alert.line, pattern) for pattern in patterns
     )
 
 
-def notifications(routes: Sequence[Route], alerts: Iterable[Alert]) -> list[Enqueue]:
-    """Each alert, once for each address that wants it."""
+def notifications(to: Sequence[Address], alerts: Iterable[Queued]) -> list[Enqueue]:
+    """Each alert that could be news, once for each address that wants it."""
     return [
-        Enqueue(keys.notifications_queue(key), msgspec.json.encode(alert), keys.NOTIFICATIONS_KEPT)
-        for alert in alerts
-        for key in {route_key(route) for route in routes if wants(route, alert)}
+        Enqueue(address.queue, encode(queued))
+        for queued in alerts
+        if not (queued.alert.repeat_of or queued.alert.for_information)
+        for address in to
+        if address.wants(queued.alert)
     ]

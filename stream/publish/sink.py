@@ -1,5 +1,6 @@
 """Where records and rejects go. They are written with the commit that made them."""
 
+import time
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -9,9 +10,10 @@ import msgspec
 from defectwatch.records import Action, Alert, Reject
 from defectwatch.settings.load import Settings
 from state import keys
+from state.forms.delivery import Queued
 from state.forms.outbox import Outgoing, encode_entry
 from state.store import Append, Enqueue, Store, StoreUnavailableError
-from stream.notify.routes import notifications
+from stream.notify.routes import addresses, notifications
 from stream.publish.kept_rejects import keep_rejects
 
 MAX_OUTBOX_ENTRIES = 500
@@ -33,24 +35,17 @@ class Sink:
     rejects_topic: str | None = None
 
     def __init__(self, settings: Settings) -> None:
-        self._routes = settings.notify
+        self._addresses = addresses(settings.notify)
 
     def check_room(self, store: Store) -> None:
         """Raises StoreUnavailableError while nothing more can be taken."""
 
     def writes(self, records: Sequence[Alert | Action], rejects: Sequence[Reject] = ()) -> Writes:
-        encoded = list(map(_encode, records))
-        by_line = defaultdict(list)
-        for record, value in zip(records, encoded, strict=True):
-            by_line[record.line].append(value)
-        appends = [
-            Append(keys.ALERTS, encoded, keys.ALERTS_KEPT),
-            *(Append(keys.alerts_log(n), v, keys.ALERTS_KEPT_PER_LINE) for n, v in by_line.items()),
-        ]
+        now_s = time.time()
+        alerts = (Queued(record, now_s) for record in records if isinstance(record, Alert))
         return Writes(
-            [Append(log, chunks[-keep:], keep) for log, chunks, keep in appends if chunks]
-            + ([] if self.rejects_topic else keep_rejects(rejects)),
-            notifications(self._routes, [r for r in records if isinstance(r, Alert)]),
+            _history(records) + ([] if self.rejects_topic else keep_rejects(rejects)),
+            notifications(self._addresses, alerts),
         )
 
 
@@ -75,6 +70,24 @@ class TopicSink(Sink):
             [Outgoing("rejected", str(r.position.get("topic")), _encode(r)) for r in rejects]
         )
         return Writes(appends, enqueues)
+
+
+def _history(records: Sequence[Alert | Action]) -> list[Append]:
+    """What matters more goes to more logs, and so outlasts a flood of what matters less."""
+    logs: defaultdict[tuple[str, int], list[Alert | Action]] = defaultdict(list)
+    for record in records:
+        logs[keys.LATEST_RECORDS, keys.LATEST_RECORDS_KEPT].append(record)
+        if isinstance(record, Action):
+            logs[keys.ACTIONS, keys.ACTIONS_KEPT].append(record)
+            logs[keys.actions_log(record.line), keys.ACTIONS_KEPT].append(record)
+        elif record.repeat_of:
+            continue
+        logs[keys.ALERTS, keys.ALERTS_KEPT].append(record)
+        logs[keys.alerts_log(record.line), keys.ALERTS_KEPT_PER_LINE].append(record)
+    return [
+        Append(log, list(map(_encode, logged[-keep:])), keep)
+        for (log, keep), logged in logs.items()
+    ]
 
 
 def _outbox_entries(records: Sequence[Outgoing]) -> Iterator[Enqueue]:

@@ -12,6 +12,7 @@ from defectwatch.controls import Ack, Name, Reason, Reset
 from defectwatch.limits import MAX_NAME_CHARS
 from defectwatch.records import Action
 from state import keys
+from stream.web.alert_history import find_alert
 from stream.web.context import CONTEXT, Context, RefusedError, json_response
 from stream.web.reads import find_line, lines_asked_for
 from stream.web.routing import Routes
@@ -19,6 +20,7 @@ from stream.web.routing import Routes
 routes = Routes()
 
 _CONFIRM_S = 5
+_ACTIONS_WATCHED = 100
 
 
 class ResetRequest(msgspec.Struct, forbid_unknown_fields=True):
@@ -30,9 +32,16 @@ class AckRequest(msgspec.Struct, forbid_unknown_fields=True):
     by: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARS)]
     why: Reason = ""
 
+    def __post_init__(self) -> None:
+        if self.by.isspace():
+            raise ValueError("`by` must be a name, not only spaces")
+
 
 class AckQuery(msgspec.Struct):
     line: Annotated[str | None, msgspec.Meta(description="Its line, which saves a search")] = None
+    cause: Annotated[
+        Name | None, msgspec.Meta(description="With `line`, for an alert that has left the history")
+    ] = None
 
 
 class Waiting(msgspec.Struct):
@@ -53,18 +62,29 @@ async def reset_line(request: web.Request, body: ResetRequest) -> web.Response:
 async def acknowledge_alert(
     request: web.Request, query: AckQuery, body: AckRequest
 ) -> web.Response:
-    """Acknowledge an open alert, by its id. Naming its `line` saves looking through all."""
+    """Acknowledge an alert, open or not, and with it its cause. Again, to add a note."""
     context, episode = request.app[CONTEXT], request.match_info["alert"]
-    for view in await lines_asked_for(request, query.line):
-        if any(alert.episode == episode for alert in view.open_alerts):
-            line, now_s = view.estimate.line, time.time()
-            ack = Ack(
-                id=_new_id(), line=line, episode=episode, time_s=now_s, by=body.by, why=body.why
-            )
-            return await _submit(context, ack, view.home)
-    raise RefusedError(
-        404, f"no open alert has the id {episode!r}; `defectwatch status` lists them"
+    views = {view.estimate.line: view for view in await lines_asked_for(request, query.line)}
+    line, cause = query.line, query.cause
+    if not (line and cause):
+        open_alerts = [alert for view in views.values() for alert in view.open_alerts]
+        store = context.worker.store
+        if alert := await asyncio.to_thread(find_alert, store, open_alerts, line, episode):
+            line, cause, episode = alert.line, alert.cause, alert.episode
+    if not (line in views and cause and len(episode) <= MAX_NAME_CHARS):
+        raise RefusedError(
+            404, f"no alert has the id {episode!r}; `defectwatch status` lists the open ones"
+        )
+    ack = Ack(
+        id=_new_id(),
+        line=line,
+        episode=episode,
+        cause=cause,
+        time_s=time.time(),
+        by=body.by,
+        why=body.why,
     )
+    return await _submit(context, ack, views[line].home)
 
 
 def _new_id() -> str:
@@ -77,7 +97,7 @@ async def _submit(context: Context, control: Reset | Ack, home: str) -> web.Resp
     deadline_s = time.monotonic() + _CONFIRM_S
     while time.monotonic() < deadline_s:
         (log,) = await asyncio.to_thread(
-            context.worker.store.read_logs, [keys.alerts_log(control.line)]
+            context.worker.store.read_logs, [keys.actions_log(control.line)], _ACTIONS_WATCHED
         )
         for record in log:
             if control.id.encode() in record:

@@ -12,5 +12,5 @@ from stream.cli import acting, options
 @options.url
 @options.as_json
 def command(alert: str, by: str, why: str, url: str, as_json: bool) -> None:
-    """Acknowledge an open ALERT, by the id that `status` shows."""
+    """Acknowledge an ALERT and its cause, by the id that `status` shows, or add a note to it."""
     acting.act(url, f"/api/alerts/{quote(alert, safe='')}/ack", by, why, as_json)

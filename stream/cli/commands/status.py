@@ -35,4 +35,5 @@ def command(line: str | None, url: str, as_json: bool) -> None:
         click.echo("\nOpen alerts, by the id that `defectwatch ack` takes:")
     for alert in alerts:
         seen = f" (acknowledged by {printable(alert.ack.by)})" if alert.ack else ""
-        click.echo(f"{alert.id}  {describe_alert(alert)}{seen}")
+        more = f" (and {alert.repeats.count:,} more like it)" if alert.repeats else ""
+        click.echo(f"{alert.id}  {describe_alert(alert)}{more}{seen}")

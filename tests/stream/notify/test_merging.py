@@ -4,7 +4,8 @@ import pytest
 
 from defectwatch.engine.plant import Plant
 from defectwatch.records import Alert
-from stream.notify.merging import Handled, digest, plan
+from stream.notify.merging import Handled, plan
+from stream.notify.wording import Wording
 from tests.harness.plant_data import SETTINGS, read
 
 
@@ -29,13 +30,14 @@ def titles(*rounds, all_clears=True):
     """Each round is the alerts that are waiting when the notifier looks."""
     handled, found = [], []
     for waiting in rounds:
-        found += [notice.title for notice in plan(handled, waiting, lambda _: all_clears)]
+        found += [Wording().message(n).title for n in plan(handled, waiting, lambda _: all_clears)]
         handled += map(Handled.of, waiting)
     return found
 
 
 def test_the_rules_that_one_jump_trips_are_one_message_led_by_the_gravest():
     (notice,) = plan([], [alert("shift_up", 10), alert("warn", 12), alert("limit", 15)], bool)
+    notice = Wording().message(notice)
     assert (notice.title, notice.kind) == ("a: limit alert", "failure")
     assert notice.body.splitlines()[:3] == ["a limit firing", "a warn firing", "a shift_up firing"]
 
@@ -79,7 +81,7 @@ def test_a_dead_inspection_is_told_although_its_cause_first_looked_like_good_new
 
 def test_a_digest_shows_each_lines_latest_word_with_the_gravest_first():
     waiting = [alert("limit", 1, line=f"l{n}") for n in range(30)]
-    message = digest(plan([], [*waiting, alert("limit", 9, "resolved", line="l0")], bool))
+    message = Wording().digest(plan([], [*waiting, alert("limit", 9, "resolved", line="l0")], bool))
     assert message.title == "31 alerts and all-clears on 30 lines"
     assert message.body.splitlines()[0] == "l1 limit firing"
     assert message.body.endswith("and 20 more: see the board")

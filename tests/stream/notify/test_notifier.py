@@ -82,7 +82,7 @@ def test_retries_survive_a_kill_and_a_cause_is_not_told_twice(webhook):
     webhook.status = 500
     with Worker(plant_data.LIMITS + webhook.route("/hook/s3cret")) as worker:
         worker.send(failing("a"))
-        worker.wait_for_log("failed (HTTP 500); trying again")
+        worker.wait_for_log("failed (HTTP 500)")
         assert "s3cret" not in worker.log
         worker.kill()
         webhook.status = 200

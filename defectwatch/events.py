@@ -42,6 +42,7 @@ class Events(Struct, frozen=True, kw_only=True):
     id: NDArray[np.uint64] | None = None  # hash of the event's id; 0 where it has none
     panel: NDArray[np.uint64] | None = None  # hash of its panel id, likewise
     sent: NDArray[np.object_] | None = None  # the `$sent` of its message, or None
+    item: NDArray[np.intp] | None = None  # with `each`, its place among the items of its row
     typed: list[TypedDefects] = []  # in event order
     dated: NDArray[np.bool_] | None = None  # whether `time_s` is its own; None if all are
     or_later_s: NDArray[np.float64] | None = None  # by how much, in an hour that clocks repeat

@@ -17,6 +17,8 @@ KEY_FIELD = "$key"
 SENT_ID_FIELD = "$id"
 SENT_LINE_FIELD = "$line"
 SENT_LATER_FIELD = "$later"  # which of two it is, where the time is in an hour that clocks repeat
+SENT_FIELD = "$sent"  # handed on to the engine as it is
+OUR_FIELDS = [SENT_ID_FIELD, SENT_LINE_FIELD, SENT_LATER_FIELD, SENT_FIELD]
 
 
 class Fields:

@@ -6,11 +6,12 @@ from functools import partial
 
 import numpy as np
 from msgspec.structs import replace
+from numpy.typing import NDArray
 
 from defectwatch.events import Events, Messages, Reading, TypedDefects
 from defectwatch.input.columns import Columns
 from defectwatch.input.counts import CountReader, Counts
-from defectwatch.input.fields import KEY_FIELD, Fields
+from defectwatch.input.fields import KEY_FIELD, SENT_FIELD, Fields
 from defectwatch.input.names import read_hashes, read_ids, read_lines
 from defectwatch.input.time_reader import TimeReader
 from defectwatch.settings.input import TOPIC_FIELD, InputSettings
@@ -55,6 +56,7 @@ class Interpreter:
             row=np.arange(columns.length),
             id=ids,
             panel=panel,
+            sent=_sent(columns),
             typed=typed,
             dated=times.dated,
             or_later_s=times.or_later_s,
@@ -65,7 +67,7 @@ class Interpreter:
             rollover=fields.mapping.rollover,
         )
         if len(lines) != 1 or lines[0] is None or not columns.open.all():
-            events = _without_unused_lines(events.only(columns.open))
+            events = without_unused_lines(events.only(columns.open))
         return Reading(events, sorted(columns.problems))
 
     def _add_topic(self, columns: Columns, topic: str | None) -> None:
@@ -133,6 +135,11 @@ def _type_names(value: object) -> str | Counter[str] | None:
     return name_of(value)
 
 
+def _sent(columns: Columns) -> NDArray[np.object_] | None:
+    texts = [v if isinstance(v, str) else None for v in columns.values.get(SENT_FIELD, ())]
+    return np.array(texts, object) if texts.count(None) < len(texts) else None
+
+
 def _add_keys(columns: Columns, keys: Callable[[], Sequence[bytes | None]] | None) -> None:
     if keys is not None and KEY_FIELD not in columns.values:
         raw = keys()
@@ -140,7 +147,7 @@ def _add_keys(columns: Columns, keys: Callable[[], Sequence[bytes | None]] | Non
         columns.values[KEY_FIELD] = list(map(text.__getitem__, raw))
 
 
-def _without_unused_lines(events: Events) -> Events:
+def without_unused_lines(events: Events) -> Events:
     """Drop the names that only rejected rows had, lest they become lines."""
     used = np.bincount(events.line, minlength=len(events.lines)) > 0
     if used.all():

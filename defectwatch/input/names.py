@@ -1,6 +1,7 @@
 """What identifies an event: its line, its id and its panel."""
 
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from xxhash import xxh3_64_intdigest
 from defectwatch.input.columns import Codes, Columns, distinct
 from defectwatch.input.fields import KEY_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD, Fields
 from defectwatch.limits import MAX_NAME_CHARS
+from defectwatch.units import printable
 from defectwatch.values import name_of, shown, text_of
 
 _KEY_AS_LINE = "Kafka key"
@@ -131,3 +133,16 @@ def _texts(columns: Columns, path: str) -> Sequence[str]:
             return texts
     parsed, codes = columns.parse(path, text_of)
     return [parsed[code] or "" for code in codes.tolist()]
+
+
+def spelling_notes(lines: Iterable[str]) -> list[str]:
+    """A sentence for each name that the lines spell in several ways."""
+    spellings = defaultdict(list)
+    for name in sorted(lines):
+        spellings[" ".join(name.casefold().split())].append(f'"{printable(name)}"')
+    return [
+        f"{' and '.join(names)} differ only in letter case or spaces, but count as separate "
+        "lines. If they are one line, give it one spelling."
+        for names in spellings.values()
+        if len(names) > 1
+    ]

@@ -5,7 +5,7 @@ import re
 import unicodedata
 
 from defectwatch.limits import MAX_COUNT
-from defectwatch.values import Unreadable, text_of
+from defectwatch.values import Nested, Unreadable, text_of
 
 MIN_EXPOSURE = 1e-12
 
@@ -16,6 +16,12 @@ _GROUPED_NUMBER = re.compile(
     r"(?P<whole>[-+]?[1-9]\d{0,2}(?P<group>[., '\u2019])\d{3}(?:(?P=group)\d{3})*)"
     r"(?:(?!(?P=group))(?P<mark>[.,])(?P<fraction>\d+))?",
     re.ASCII,
+)
+# Padded, or else starting as the bytes of a positive number do.
+_BASE64 = re.compile(r"[A-Za-z0-9+/]{2,30}==?|[A-D][A-Za-z0-9+/]{3}")
+_IF_CONNECT_DECIMAL = (
+    "if it is a Kafka Connect decimal, set decimal.format=NUMERIC on the JSON converter, "
+    "or decimal.handling.mode=string in Debezium"
 )
 
 
@@ -42,6 +48,8 @@ def number_of(value: object, decimal: str | None) -> float | None:
         if not abs(value) < 1e300:
             raise Unreadable(value, "not a finite number")
         return float(value)
+    if isinstance(value, Nested) and value.json.startswith('{"scale":'):
+        raise Unreadable(value, f"not a number; {_IF_CONNECT_DECIMAL}")
     text = unicodedata.normalize("NFKC", text_of(value))
     if not text:
         return None
@@ -57,6 +65,8 @@ def number_of(value: object, decimal: str | None) -> float | None:
         number = float(text.replace(",", "."))
     elif match := _GROUPED_NUMBER.fullmatch(text):
         number = float(f"{match['whole'].replace(match['group'], '')}.{match['fraction'] or 0}")
+    elif _BASE64.fullmatch(text):
+        raise Unreadable(value, f"not a number; {_IF_CONNECT_DECIMAL}")
     else:
         raise Unreadable(value, "not a number")
     if not math.isfinite(number):

@@ -10,7 +10,7 @@ import numpy as np
 
 from defectwatch.events import Messages, Reading
 from defectwatch.input.columns import Columns
-from defectwatch.input.fields import SENT_ID_FIELD, SENT_LATER_FIELD, SENT_LINE_FIELD
+from defectwatch.input.fields import OUR_FIELDS
 from defectwatch.input.interpret import Interpreter
 from defectwatch.input.paths import PathDecoder
 from defectwatch.limits import MAX_MESSAGE_BYTES
@@ -35,9 +35,7 @@ class Reader:
 
     def __init__(self, mapping: InputSettings) -> None:
         self.interpreter = Interpreter(mapping)
-        self._decoder = PathDecoder(
-            [*self.interpreter.fields.paths, SENT_ID_FIELD, SENT_LINE_FIELD, SENT_LATER_FIELD]
-        )
+        self._decoder = PathDecoder([*self.interpreter.fields.paths, *OUR_FIELDS])
 
     def read(self, messages: Messages) -> Reading:
         return self.interpreter.read(self.decode(messages.values), messages)

@@ -1,7 +1,9 @@
 """Keeps rejected input whole, so that it can be read by a person and sent again."""
 
+import numpy as np
 from xxhash import xxh3_128_hexdigest
 
+from defectwatch.events import Reading
 from defectwatch.records import Reject
 
 
@@ -20,3 +22,11 @@ def make_reject(
 
 def original_bytes(reject: Reject) -> bytes:
     return reject.raw.encode() if reject.raw is not None else reject.raw_base64 or b""
+
+
+def skipped_rows(reading: Reading, length: int) -> int:
+    """How many of the `length` rows that were read gave neither an event nor a problem."""
+    is_skipped = np.ones(length, np.bool_)
+    is_skipped[reading.events.row] = False
+    is_skipped[[problem.row for problem in reading.problems]] = False
+    return int(is_skipped.sum())

@@ -15,7 +15,7 @@ from defectwatch.input.zones import LATEST_S, from_local
 from defectwatch.settings.input import NUMERIC_TIME_FORMATS, InputSettings
 
 _FEW = 16  # values, which are quicker one by one than importing and calling Arrow
-_ZONE_AT_END = re.compile(r":\d\d(?:\.\d+)?(?:Z|[-+]\d\d:?\d\d)$")
+_ZONE_AT_END = re.compile(r":\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d(?::?\d\d)?)$")
 _SEPARATED_FORMAT = re.compile(r"(?:%[YymdHIMSfp](?:[-./:, T]+|$))+")
 _PLAIN_DATE = re.compile(
     r"(?:(?P<year>\d{4})|\d\d?)(?P<mark>[-./])\d\d?(?P=mark)(?(year)\d\d?|(?:\d{4}|(?P<short>\d\d)))"
@@ -64,6 +64,10 @@ def _iso_times(values: Sequence[str], zone: str | None) -> Floats | None:
         return None
     import pyarrow as pa
 
+    if "," in values[0]:
+        import pyarrow.compute as pc
+
+        texts = pc.replace_substring(texts, ",", ".")
     has_own_zone = _ZONE_AT_END.search(values[0])
     try:
         times = texts.cast(pa.timestamp("ns", "UTC" if has_own_zone else None))

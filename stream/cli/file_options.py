@@ -16,6 +16,9 @@ line = click.option("--line", metavar="NAME", help="The line of rows that name n
 encoding = click.option(
     "--encoding", metavar="NAME", help="A text file's encoding, if not UTF-8: cp1252, utf-16, ..."
 )
+as_is = click.option(
+    "--as-is", is_flag=True, help="Keep the file's order, whatever the rows' times."
+)
 topic = click.option("--topic", metavar="NAME", help="Use this topic and its mapping.")
 
 

@@ -14,6 +14,11 @@ def with_progress(opened: OpenFile) -> Iterator[Block]:
         return
     with progress() as bar:
         task = bar.add_task("Reading", total=1)
+
+        def show(doing: str, share: float) -> None:
+            bar.update(task, description=doing, completed=share)
+
+        input_file.on_progress = show
         for block in opened.blocks:
             yield block
-            bar.update(task, completed=input_file.done)
+            show("Reading", input_file.done)

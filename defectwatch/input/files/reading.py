@@ -2,8 +2,10 @@
 
 import gc
 import itertools
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
 
 from defectwatch.errors import DefectwatchError
@@ -14,6 +16,7 @@ from defectwatch.input.files.delimited import SPACES, delimited_rows, find_layou
 from defectwatch.input.files.header import MAX_TITLE_ROWS
 from defectwatch.input.files.input_file import CHUNK_BYTES, FileError, InputFile
 from defectwatch.input.files.json_text import JsonBlock, is_json, json_rows
+from defectwatch.input.files.order import ordered_blocks
 from defectwatch.input.files.rows import Rows
 from defectwatch.input.files.table import Table
 from defectwatch.input.reader import Reader
@@ -40,15 +43,26 @@ class OpenFile(NamedTuple):
 
 @contextmanager
 def open_file(
-    path: str, mapping: InputSettings, encoding: str | None = None, topic: str | None = None
+    path: str,
+    mapping: InputSettings,
+    encoding: str | None = None,
+    topic: str | None = None,
+    *,
+    as_is: bool = False,
 ) -> Iterator[OpenFile]:
-    """`path` is "-" for standard input. `topic` is what the mapping's `$topic` stands for."""
+    """The rows come in time order, unless `as_is`.
+
+    `path` is "-" for standard input. `topic` is what the mapping's `$topic` stands for.
+    """
     thresholds = gc.get_threshold()
     # Each row is a list, and at the default of 700 the collector would go over them many times.
     gc.set_threshold(100_000)
     try:
         with InputFile(path, encoding) as input_file:
-            yield OpenFile(input_file, _blocks(input_file, Fields(mapping), topic))
+            from_the_top = partial(_blocks, input_file, Fields(mapping), topic)
+            has_zone = mapping.timezone is not None
+            blocks = ordered_blocks(input_file, from_the_top, as_is=as_is, has_zone=has_zone)
+            yield OpenFile(input_file, blocks)
     except FileError as error:
         name = "standard input" if path == "-" else printable(path)
         raise DefectwatchError(f"{name}: {error}") from None
@@ -70,7 +84,7 @@ def _blocks(input_file: InputFile, fields: Fields, topic: str | None) -> Iterato
     chunks = input_file.chunks()
     start = _start_of(chunks, input_file.suffix)
     chunks = itertools.chain([start], chunks)
-    if start[:200].count("\0") > len(start[:200]) / 10 or input_file.start[:2] == b"\x1f\x8b":
+    if _is_binary(start) or input_file.start[:2] == b"\x1f\x8b":
         raise FileError("not UTF-8 text: unpack it if it is packed, or try --encoding utf-16")
     if is_json(input_file.suffix, start) or not start.strip():
         reader = Reader(fields.mapping)
@@ -82,13 +96,19 @@ def _blocks(input_file: InputFile, fields: Fields, topic: str | None) -> Iterato
     tidier = table.tidier(pad=separator != SPACES)
 
     def runs(text: Iterator[str]) -> Iterator[Rows]:
-        return map(tidier.tidied, delimited_rows(text, separator, header_number))
+        return map(tidier.tidied, delimited_rows(text, separator, len(header.names), header_number))
 
     return table.blocks(
         runs(chunks),
         lambda: runs(input_file.chunks()) if input_file.size else (),
         commas_separate=separator == ",",
     )
+
+
+def _is_binary(start: str) -> bool:
+    """By its NULs. Those in longer runs are padding, or were left by a crash."""
+    sample = re.sub("\0{4,}", "", start[:2000])[:200]
+    return sample.count("\0") > len(sample) / 10
 
 
 def _start_of(chunks: Iterator[str], suffix: str) -> str:

@@ -34,6 +34,9 @@ class Spelling:
         # The columns that are still in doubt.
         self._numbers = [places[path] for path in fields.number_paths if path in places]
         self._dates = [places[path] for path in fields.ts[:1] if path in places]
+        self._exposure = places.get(fields.counts.get("exposure", ""))
+        if mapping.pivot and mapping.exposure:
+            self._exposure = places[mapping.pivot.value]
         if mapping.decimal:
             self._numbers = []
         if mapping.ts_format or mapping.day_first is not None:
@@ -41,7 +44,7 @@ class Spelling:
 
     def learn(self, rows: Cells) -> InputSettings:
         if self._numbers and (numbers := self._marked_numbers(rows)):
-            self._learn_decimal(numbers)
+            self._learn_decimal(rows, numbers)
         if self._dates and _is_year_first(rows.column(self._dates[0])[0]):
             self._dates = []
         if self._dates and (dates := self._year_last_dates(rows)):
@@ -49,7 +52,7 @@ class Spelling:
             self.mapping, self._dates = replace(self.mapping, day_first=day_first), []
         return self.mapping
 
-    def _learn_decimal(self, numbers: set[str]) -> None:
+    def _learn_decimal(self, rows: Cells, numbers: set[str]) -> None:
         doubtful = set(map(doubtful_mark_of, numbers)) - {None}
         proved = _decimal_proofs(numbers)
         if not doubtful and not proved:
@@ -57,6 +60,8 @@ class Spelling:
         mark: Any = "."
         if proved or doubtful != {"."} or not self._commas_separate:
             mark = self._proved(numbers, self._marked_numbers, _decimal_proofs)
+            if mark is None and not proved:
+                mark = self._proved(self._marked_counts(rows), self._marked_counts, _whole_proofs)
         self.mapping, self._numbers = replace(self.mapping, decimal=mark), []
 
     def _proved(
@@ -76,9 +81,12 @@ class Spelling:
                 return proofs.pop() if len(proofs) == 1 else None
         return None
 
-    def _marked_numbers(self, rows: Cells) -> set[str]:
+    def _marked_counts(self, rows: Cells) -> set[str]:
+        return self._marked_numbers(rows, but=self._exposure)
+
+    def _marked_numbers(self, rows: Cells, but: int | None = None) -> set[str]:
         marked: set[str] = set()
-        for index in self._numbers:
+        for index in set(self._numbers) - {but}:
             texts = _texts(rows.column(index))
             if "." in (joined := "".join(texts)) or "," in joined:
                 marked.update(texts)
@@ -91,6 +99,12 @@ class Spelling:
 
 def _decimal_proofs(numbers: set[str]) -> set[str]:
     return {mark for mark in map(decimal_mark_of, numbers) if mark}
+
+
+def _whole_proofs(counts: set[str]) -> set[str]:
+    """Items are whole, so the mark in a count of 4.752 is between thousands. 4.000 may be 4."""
+    marks = {doubtful_mark_of(count) for count in counts if not count.strip().endswith("000")}
+    return {"," if mark == "." else "." for mark in marks if mark}
 
 
 def _is_year_first(cell: object) -> bool:

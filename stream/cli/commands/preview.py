@@ -77,7 +77,7 @@ def _from_file(
     from defectwatch.input.files.reading import open_file
     from stream.cli.preview_output import outcomes
 
-    with open_file(file, mapping, encoding, topic) as opened:
+    with open_file(file, mapping, encoding, topic, as_is=True) as opened:
         for block in opened.blocks:
             for row, outcome in enumerate(outcomes(block.read(), min(rows, len(block.numbers)))):
                 yield {"row": block.numbers[row]}, block.raw(row), outcome

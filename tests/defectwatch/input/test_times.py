@@ -87,6 +87,8 @@ FORMS = [
     ({}, lambda t: f"{t:%Y-%m-%dT%H:%M:%S.%f}9+01:00"),
     ({}, lambda t: f"{t:%Y-%m-%dT%H:%M:%S}+0{t.day % 3}:00"),
     ({}, lambda t: t.astimezone(EAST).isoformat(timespec="milliseconds")),
+    ({}, lambda t: f"{t:%Y-%m-%d %H:%M:%S,%f}"),
+    ({}, lambda t: f"{t:%Y-%m-%d %H:%M:%S}+01"),
     ({}, lambda t: f"{t:%Y-%m-%d}"),
     ({}, lambda t: f"{t:%Y/%m/%d %H:%M}"),
     ({}, lambda t: int(t.timestamp() * 1000)),

@@ -1,0 +1,146 @@
+"""Puts a file's rows in time order. Each is read once; what is sorted is what was read."""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from operator import methodcaller
+
+import numpy as np
+
+from defectwatch.events import Reading
+from defectwatch.input.columns import Mask
+from defectwatch.input.fields import SENT_LATER_FIELD
+from defectwatch.input.files.block import Block
+from defectwatch.input.files.input_file import FileError, InputFile
+from defectwatch.input.files.read_rows import LATER, ReadRows
+from defectwatch.input.files.repeated_hour import RepeatedHours, steps_back
+from defectwatch.input.files.row_texts import RowTexts, Texts
+from defectwatch.input.files.sorting import Sorter
+from defectwatch.input.files.spool import Span, Spool
+from defectwatch.input.members import with_member
+
+
+@dataclass
+class _OrderedBlock:
+    part: ReadRows
+    raws: RowTexts
+    sendable: RowTexts
+
+    @cached_property
+    def numbers(self) -> Sequence[int]:
+        numbers: list[int] = self.part.rows["number"].tolist()
+        return numbers
+
+    @cached_property
+    def _rejected(self) -> dict[int, bytes]:
+        return {problem.row: text for problem, text in self.part.rejected}
+
+    def read(self) -> Reading:
+        return Reading(self.part.events, [problem for problem, _ in self.part.rejected])
+
+    def raw(self, row: int) -> bytes:
+        return self._rejected.get(row) or self.raws.at(self.part.rows["place"][[row]])[0][0]
+
+    def messages(self) -> tuple[list[bytes], Mask]:
+        messages, is_object = self.sendable.at(self.part.rows["place"])
+        picks = self.part.rows["pick"]
+        for row in picks.nonzero()[0].tolist():
+            messages[row] = with_member(messages[row], SENT_LATER_FIELD, bool(picks[row] == LATER))
+        return messages, is_object
+
+
+def ordered_blocks(
+    input_file: InputFile,
+    from_the_top: Callable[[], Iterator[Block]],
+    *,
+    as_is: bool,
+    has_zone: bool,
+) -> Iterator[Block]:
+    """Even `as_is`, a file's local times in an hour that clocks repeat are settled."""
+    blocks = from_the_top()  # at once, so that a fault in the header is found on opening
+    ordering = _Ordering(input_file, from_the_top, as_is=as_is, has_zone=has_zone)
+    if input_file.size is None:
+        return blocks if as_is else ordering.of_pipe(blocks)
+    return blocks if as_is and not has_zone else ordering.of_file(blocks)
+
+
+class _Ordering:
+    def __init__(
+        self,
+        input_file: InputFile,
+        from_the_top: Callable[[], Iterator[Block]],
+        *,
+        as_is: bool,
+        has_zone: bool,
+    ) -> None:
+        def again() -> Iterator[Block]:
+            yield from from_the_top()
+
+        self._input_file = input_file
+        self._as_is = as_is
+        self._hours = RepeatedHours() if has_zone else None
+        self._spool = Spool(input_file.cleanup)
+        self._raws = RowTexts(again(), _raws_of, input_file.cleanup)
+        self._sendable = RowTexts(again(), methodcaller("messages"), input_file.cleanup)
+
+    def of_pipe(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        """A pipe may never end, so it is not held up. But one that runs backwards is not live."""
+        for first in itertools.islice(blocks, 1):
+            whole = itertools.chain([first], blocks)
+            if steps_back(first.read().events) >= 2:
+                yield from self.of_file(map(self._remembered, whole))
+            else:
+                yield from whole
+
+    def _remembered(self, block: Block) -> Block:
+        self._raws.add(block)
+        self._sendable.add(block)
+        return block
+
+    def of_file(self, blocks: Iterator[Block]) -> Iterator[Block]:
+        sorter = Sorter(self._spool)
+        in_doubt: list[Span] = []
+        place, time_s, fault = 0, -math.inf, None
+        while True:
+            try:
+                block = next(blocks)
+            except StopIteration:
+                break
+            except FileError as error:  # the rows before it still count
+                fault = error
+                break
+            part = ReadRows.of(block, place, time_s)
+            place, time_s = place + len(part.rows), part.rows["time_s"][-1]
+            if self._hours:
+                self._hours.note(part)
+            if part.events.or_later_s is not None:
+                in_doubt.append(self._spool.put(part))
+            elif self._as_is and not in_doubt:
+                yield self._block(part)
+            else:
+                sorter.add(self._keyed(part))
+            self._input_file.on_progress("Ordering", self._input_file.done)
+        for span in in_doubt:
+            assert self._hours
+            sorter.add(self._keyed(self._hours.settle(self._spool.get(span))))
+        done = 0
+        for part in sorter.in_order():
+            yield self._block(part)
+            done += len(part.rows)
+            self._input_file.done = done / sorter.length
+        if fault:
+            raise fault
+
+    def _keyed(self, part: ReadRows) -> ReadRows:
+        if self._as_is:
+            part.rows["time_s"] = 0
+        return part
+
+    def _block(self, part: ReadRows) -> Block:
+        return _OrderedBlock(part, self._raws, self._sendable)
+
+
+def _raws_of(block: Block) -> Texts:
+    return list(map(block.raw, range(len(block.numbers)))), np.ones(len(block.numbers), np.bool_)

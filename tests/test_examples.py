@@ -21,7 +21,7 @@ def replay_example(name, *arguments, with_settings=True):
 @pytest.mark.parametrize(
     ("name", "arguments", "expected"),
     [
-        ("cfx", [], {"aoi-1": (2, 14)}),
+        ("cfx", [], {"aoi-1": (2, 14), "spi-1": (1, 2)}),
         ("debezium", [], {"ict-1": (1, 3), "ict-2": (0, 2)}),
         ("plc_counters", [], {"press-4": (8, 618)}),
         ("shift_report", [], {"IM-01": (183, 19_250), "IM-02": (27, 4900)}),

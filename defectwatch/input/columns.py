@@ -26,9 +26,12 @@ class Columns:
     Each row gets one verdict, the first: later checks pass over the rows already closed.
     """
 
-    def __init__(self, length: int, values: dict[str, Sequence[Any]]) -> None:
+    def __init__(
+        self, length: int, values: dict[str, Sequence[Any]], items: Codes | None = None
+    ) -> None:
         self.length = length
         self.values = values
+        self.items = items  # with `each`, every row's place in its message
         self.open: Mask = np.ones(length, np.bool_)
         self.problems: list[Problem] = []
 

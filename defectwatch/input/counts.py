@@ -36,6 +36,7 @@ class _Way(NamedTuple):
 class CountReader:
     def __init__(self, fields: Fields) -> None:
         self._paths = fields.counts
+        self._result_paths = fields.results
         self._types = fields.defect_types
         self._mapping = fields.mapping
         self._words = ResultWords(fields.mapping)
@@ -62,7 +63,7 @@ class CountReader:
         )
 
     def _wholes(self, columns: Columns) -> Counts:
-        ways = [self._results(columns)] if self._in_use(columns, RESULT) else []
+        ways = [self._results(columns)] if columns.values.keys() & self._result_paths else []
         by_type = {name: self._amounts(columns, path) for name, path in self._types.items()}
         for roles, count in ((LOT, self._lots), (RATE, self._rates)):
             if self._in_use(columns, roles):
@@ -83,7 +84,8 @@ class CountReader:
             np.copyto(size, way.size, where=way.used)
         if not model.all():
             self._skip_idle(columns, model == 0, by_type)
-            wanted = ", ".join(f"`{path}`" for path in self._paths.values())
+            paths = dict.fromkeys([*self._result_paths, *self._paths.values()])
+            wanted = ", ".join(f"`{path}`" for path in paths)
             columns.reject(model == 0, f"nothing to count: there is no value for any of {wanted}")
         return Counts(model, amount, size, by_type)
 
@@ -108,11 +110,25 @@ class CountReader:
         return f"`{self._paths.get(role, role)}`"
 
     def _results(self, columns: Columns) -> _Way:
-        found, codes = columns.parse(self._paths["result"], self._words.found)
-        amount, size = np.array([pair or (0, -1) for pair in found], np.float64).T
-        size = size[codes]
+        """Of several fields, the first that has a result counts."""
+        amount, size = self._found(columns, self._result_paths[0])
+        for path in self._result_paths[1:]:
+            other_amount, other_size = self._found(columns, path)
+            columns.reject(
+                (size > 0) & (amount == 0) & (other_amount > 0),
+                f"`{path}` is a failure, but none of {self._label('result')} is",
+            )
+            stands_in = (size < 0) | ((size == 0) & (other_amount > 0))
+            amount = np.where(stands_in, other_amount, amount)
+            size = np.where(stands_in, other_size, size)
         columns.skip(size == 0)
-        return _Way(RESULT, size > 0, amount[codes], size)
+        return _Way(RESULT, size > 0, amount, size)
+
+    def _found(self, columns: Columns, path: str) -> tuple[Floats, Floats]:
+        """Defectives and items; -1 items where there is no result."""
+        found, codes = columns.parse(path, self._words.found)
+        amount, size = np.array([pair or (0, -1) for pair in found], np.float64).reshape(-1, 2).T
+        return amount[codes], size[codes]
 
     def _lots(
         self, columns: Columns, read: list[Floats], used: Mask, by_type: dict[str, Floats]

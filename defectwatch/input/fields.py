@@ -5,7 +5,7 @@ from defectwatch.settings.input import (
     RATE,
     RESULT,
     ROLES,
-    TOPIC_FIELD,
+    SOURCE_FIELD,
     InputSettings,
     Value,
     listed,
@@ -18,7 +18,8 @@ SENT_ID_FIELD = "$id"
 SENT_LINE_FIELD = "$line"
 SENT_LATER_FIELD = "$later"  # which of two it is, where the time is in an hour that clocks repeat
 SENT_FIELD = "$sent"  # handed on to the engine as it is
-OUR_FIELDS = [SENT_ID_FIELD, SENT_LINE_FIELD, SENT_LATER_FIELD, SENT_FIELD]
+COUNTED_FIELD = "$counted"  # in a reject, the items of the message that have been counted
+OUR_FIELDS = [COUNTED_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD, SENT_LATER_FIELD, SENT_FIELD]
 
 
 class Fields:
@@ -33,31 +34,38 @@ class Fields:
 
         self._in_roles = [path for role in ROLES for path in listed(getattr(mapping, role))]
         self._in_roles += self.defect_types.values()
+        self._in_roles += [f"{mapping.each}[]"] if mapping.each else []
 
         self.line = self._paths("line")
         self.id = self._paths("id")
         self.panel = listed(mapping.panel)
         self.ts = self._paths("ts")
-        self.defect_type = "" if types or mapping.gives_parts else self._path("defect_type")
+        self.defect_type = [] if types or mapping.gives_parts else self._paths("defect_type")
         self.counts = {role: path for role in self._count_roles() if (path := self._path(role))}
+        self.results = self._paths("result") if "result" in self.counts else []
 
     @property
     def named(self) -> list[str]:
         """The paths that the settings spell out, which a table must therefore have."""
-        return self._unpivoted([*self._in_roles, *self.only, *self.ignore])
+        return _in_payload(self._unpivoted([*self._in_roles, *self.only, *self.ignore]))
 
     @property
     def paths(self) -> list[str]:
-        """Every path that is read."""
-        defaults = [*self.line, *self.ts, *self.id, self.defect_type, *self.counts.values()]
-        return self._unpivoted([*defaults, *self.named])
+        """Every path that is read of a message or row."""
+        return _in_payload(self.all_paths)
+
+    @property
+    def all_paths(self) -> list[str]:
+        """With those of its key and topic."""
+        defaults = [*self.line, *self.ts, *self.id, *self.defect_type, *self.counts.values()]
+        return self._unpivoted([*defaults, *self._in_roles, *self.only, *self.ignore])
 
     def _unpivoted(self, paths: list[str]) -> list[str]:
         """In a long table, the counts are names in one column, and not columns of their own."""
         if pivot := self.mapping.pivot:
             paths = [path for path in paths if path not in self.counts.values()]
             paths += [pivot.name, pivot.value]
-        return _in_payload(paths)
+        return paths
 
     @property
     def number_paths(self) -> list[str]:
@@ -70,6 +78,7 @@ class Fields:
         """The setting that names this path."""
         keys = [role for role in ROLES if path in listed(getattr(self.mapping, role))]
         keys += [key for key in ("only", "ignore") if path in getattr(self, key)]
+        keys += ["each"] if path == f"{self.mapping.each}[]" else []
         return keys[0] if keys else "pivot" if self.mapping.pivot else "defect_types"
 
     def _paths(self, role: str) -> list[str]:
@@ -80,7 +89,7 @@ class Fields:
         return listed(setting)
 
     def _path(self, role: str) -> str:
-        return "".join(self._paths(role))
+        return "".join(self._paths(role)[:1])
 
     def _count_roles(self) -> list[str]:
         """Naming a count turns off the other ways of counting, so stray fields do no harm."""
@@ -95,7 +104,7 @@ class Fields:
 
 
 def is_in_payload(path: str) -> bool:
-    return path != KEY_FIELD and not TOPIC_FIELD.fullmatch(path)
+    return not SOURCE_FIELD.fullmatch(path)
 
 
 def _in_payload(paths: list[str]) -> list[str]:

@@ -5,16 +5,17 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 import numpy as np
-from msgspec.structs import replace
 from numpy.typing import NDArray
 
 from defectwatch.events import Events, Messages, Reading, TypedDefects
-from defectwatch.input.columns import Columns
+from defectwatch.input.columns import Columns, Mask
 from defectwatch.input.counts import CountReader, Counts
 from defectwatch.input.fields import KEY_FIELD, SENT_FIELD, Fields
+from defectwatch.input.items import Items
 from defectwatch.input.names import read_hashes, read_ids, read_lines
+from defectwatch.input.rearranging import without_unused_lines
 from defectwatch.input.time_reader import TimeReader
-from defectwatch.settings.input import TOPIC_FIELD, InputSettings
+from defectwatch.settings.input import SOURCE_FIELD, InputSettings
 from defectwatch.values import name_of, word_of
 
 
@@ -25,17 +26,26 @@ class Interpreter:
         self.fields = fields = Fields(mapping)
         self._counts = CountReader(fields)
         self._times = TimeReader(fields)
-        paths = [*fields.line, *fields.id, *fields.panel, *fields.only, *fields.ignore]
-        self._needs_keys = KEY_FIELD in paths
-        self._topic_fields = [match for match in map(TOPIC_FIELD.fullmatch, paths) if match]
+        self._source_fields = [m for m in map(SOURCE_FIELD.fullmatch, fields.all_paths) if m]
 
     def read(self, columns: Columns, source: Messages) -> Reading:
         """`source` gives the topic, keys and arrival times; its values are not looked at."""
+        items = None
+        if each := self.fields.mapping.each:
+            items = Items(columns, source, each)
+            columns, source = items.columns, items.source
+        self._add_source_fields(columns, source)
+        undecided = self._filter(columns)
+        if items:
+            items.reject_messages_without_any()
+        # Were these skipped, a slip in the field's name would drop every event without a trace.
+        for path, rows in undecided:
+            columns.reject(rows, f"`{path}` is missing or empty, and `only` in [input] needs it")
+        reading = self._read_rows(columns, source)
+        return items.by_message(reading) if items else reading
+
+    def _read_rows(self, columns: Columns, source: Messages) -> Reading:
         fields = self.fields
-        self._add_topic(columns, source.topic)
-        if self._needs_keys:
-            _add_keys(columns, source.keys)
-        self._filter(columns)
         self._pivot(columns)
         counts = self._counts.read(columns)
         lines, line = read_lines(columns, fields, partial(_add_keys, columns, source.keys))
@@ -70,17 +80,20 @@ class Interpreter:
             events = without_unused_lines(events.only(columns.open))
         return Reading(events, sorted(columns.problems))
 
-    def _add_topic(self, columns: Columns, topic: str | None) -> None:
-        if topic is None:
-            return
-        parts = topic.split(".")
-        for match in self._topic_fields:
-            if match[1] is None:
-                columns.values[match[0]] = [topic] * columns.length
-            elif -len(parts) <= int(match[1]) < len(parts):
-                columns.values[match[0]] = [parts[int(match[1])]] * columns.length
+    def _add_source_fields(self, columns: Columns, source: Messages) -> None:
+        for match in self._source_fields:
+            path, of, index = match.group(0, 1, 2)
+            if of == KEY_FIELD:
+                _add_keys(columns, source.keys)
+                if index is not None and KEY_FIELD in columns.values:
+                    keys, codes = columns.distinct(KEY_FIELD)
+                    parts = [_part(key, index) for key in keys]
+                    columns.values[path] = list(map(parts.__getitem__, codes.tolist()))
+            elif (part := _part(source.topic, index)) is not None:
+                columns.values[path] = [part] * columns.length
 
-    def _filter(self, columns: Columns) -> None:
+    def _filter(self, columns: Columns) -> list[tuple[str, Mask]]:
+        """Skip the rows that are filtered out. Returns those that lack a field of `only`."""
         for path, unwanted in self.fields.ignore.items():
             words, codes = columns.parse(path, word_of)
             columns.skip(np.array([word in unwanted for word in words], np.bool_)[codes])
@@ -90,9 +103,7 @@ class Interpreter:
             columns.skip(np.array([bool(w) and w not in wanted for w in words], np.bool_)[codes])
             if "" in words and "" not in wanted:
                 undecided.append((path, np.array([word == "" for word in words])[codes]))
-        # Were these skipped, a slip in the field's name would drop every event without a trace.
-        for path, rows in undecided:
-            columns.reject(rows, f"`{path}` is missing or empty, and `only` in [input] needs it")
+        return undecided
 
     def _pivot(self, columns: Columns) -> None:
         """Turn the rows of a long table, which each name a count, into a column for each."""
@@ -115,8 +126,8 @@ class Interpreter:
             rows = ((amounts > 0) & (counts.amount > 0)).nonzero()[0]
             pairs = zip(rows.tolist(), amounts[rows].tolist(), strict=True)
             typed += [TypedDefects(row, name, int(amount)) for row, amount in pairs]
-        if self.fields.defect_type in columns.values:
-            names, codes = columns.parse(self.fields.defect_type, _type_names)
+        for path in filter(columns.values.__contains__, self.fields.defect_type):
+            names, codes = columns.parse(path, _type_names)
             rows = (counts.amount > 0).nonzero()[0]
             found = zip(rows.tolist(), codes[rows].tolist(), counts.amount[rows], strict=True)
             for row, code, amount in found:
@@ -125,7 +136,7 @@ class Interpreter:
                     typed.append(TypedDefects(row, name_or_tally, int(amount)))
                 elif name_or_tally:
                     typed += [TypedDefects(row, *item) for item in name_or_tally.items()]
-        return sorted(typed) if counts.by_type else typed
+        return sorted(typed) if counts.by_type or len(self.fields.defect_type) > 1 else typed
 
 
 def _type_names(value: object) -> str | Counter[str] | None:
@@ -133,6 +144,14 @@ def _type_names(value: object) -> str | Counter[str] | None:
     if isinstance(value, tuple):
         return Counter(name for name in map(name_of, value) if name)
     return name_of(value)
+
+
+def _part(name: str | None, index: str | None) -> str | None:
+    """One of a name's dot-separated parts, or all of it if there is no index."""
+    if name is None or index is None:
+        return name
+    parts = name.split(".")
+    return parts[int(index)] if -len(parts) <= int(index) < len(parts) else None
 
 
 def _sent(columns: Columns) -> NDArray[np.object_] | None:
@@ -145,12 +164,3 @@ def _add_keys(columns: Columns, keys: Callable[[], Sequence[bytes | None]] | Non
         raw = keys()
         text = {key: (key and key.decode(errors="surrogateescape")) or None for key in set(raw)}
         columns.values[KEY_FIELD] = list(map(text.__getitem__, raw))
-
-
-def without_unused_lines(events: Events) -> Events:
-    """Drop the names that only rejected rows had, lest they become lines."""
-    used = np.bincount(events.line, minlength=len(events.lines)) > 0
-    if used.all():
-        return events
-    lines = [name for name, keep in zip(events.lines, used.tolist(), strict=True) if keep]
-    return replace(events, lines=lines, line=(np.cumsum(used) - 1)[events.line])

@@ -10,11 +10,13 @@ from xxhash import xxh3_64_intdigest
 
 from defectwatch.input.columns import Codes, Columns, distinct
 from defectwatch.input.fields import KEY_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD, Fields
+from defectwatch.input.steps import is_in_item
 from defectwatch.limits import MAX_NAME_CHARS
 from defectwatch.units import printable
 from defectwatch.values import name_of, shown, text_of
 
 _KEY_AS_LINE = "Kafka key"
+_ODD_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 
 Hashes = NDArray[np.uint64]
 
@@ -101,11 +103,25 @@ def _joined_names(columns: Columns, paths: list[str]) -> tuple[list[Any], Codes]
 
 
 def read_ids(columns: Columns, fields: Fields) -> Hashes | None:
-    ids = read_hashes(columns, fields.id)
+    pivot, each = fields.mapping.pivot, fields.mapping.each
+    # The rows of a long table that share an id are parts of one lot, and no repeats.
+    has_parts = pivot and any(path in columns.values for path in fields.id)
+    ids = read_hashes(columns, [*fields.id, pivot.name] if pivot and has_parts else fields.id)
     sent = read_hashes(columns, [SENT_ID_FIELD])
+    if each and columns.items is not None:
+        sent = _of_items(sent, columns.items)
+        if not any(is_in_item(path, each) for path in fields.id):
+            ids = _of_items(ids, columns.items)
     if ids is None or sent is None:
         return sent if ids is None else ids
     return np.where(ids == 0, sent, ids)
+
+
+def _of_items(ids: Hashes | None, items: Codes) -> Hashes | None:
+    """From a message's id, one for each of its items."""
+    if ids is None:
+        return None
+    return np.where(ids == 0, ids, ids + items.astype(np.uint64) * _ODD_MULTIPLIER)
 
 
 def read_hashes(columns: Columns, paths: list[str]) -> Hashes | None:

@@ -1,17 +1,18 @@
 """Dotted paths, as a decoder that builds only the parts of a message that they name."""
 
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import accumulate, chain, pairwise
+from itertools import accumulate, chain, compress, pairwise
 from operator import attrgetter
 from typing import Any, NamedTuple
 
 import msgspec
 from msgspec.structs import astuple
 
-from defectwatch.input.columns import hashable
+from defectwatch.input.columns import distinct, hashable
+from defectwatch.input.steps import Items, Step, steps_of
+from defectwatch.values import Nested, word_of
 
-_EACH = "[]"
 _ERRORS = (ValueError, msgspec.DecodeError, RecursionError)
 _SCALAR = str | float | bool | None
 
@@ -20,16 +21,21 @@ class PathDecoder:
     """Decodes JSON objects, then gathers a column of values for each path.
 
     `a.b` is key `b` of the object at `a` or, failing that, a key spelled `a.b`. `a[].b` is a tuple
-    with the `b` of each item of the array at `a`.
+    with the `b` of each item of the array at `a`. `a[0].b` is that of one item, and so is
+    `a[id=x].b`; where several have that id it is a tuple, or with `last_wins` the last.
     """
 
-    def __init__(self, paths: Sequence[str]) -> None:
-        self._root = _Node()
+    def __init__(
+        self, paths: Sequence[str], each: str | None = None, *, last_wins: bool = False
+    ) -> None:
+        self._root = _Node(last_wins)
         for path in dict.fromkeys(paths):
-            steps = path.replace(_EACH, f".{_EACH}").split(".")
-            if len(steps) > 1:
-                self._root.add(steps, path)
-            self._root.add([path], path, literal=True)
+            ways: list[tuple[Step, ...]] = [tuple(steps_of(path, each))]
+            if "[]" not in path:  # a PLC's tag may be called Count[0]
+                ways.append(tuple(path.split(".")))
+            for steps in dict.fromkeys([*ways, (path,)]):
+                if steps and isinstance(steps[0], str):
+                    self._root.add(steps, path)
         self._decode_any = msgspec.json.Decoder(self._root.struct()).decode
         self._usual = self._expecting(frozenset())
 
@@ -41,13 +47,7 @@ class PathDecoder:
     ) -> dict[str, Sequence[Any]]:
         """A message that cannot be decoded is reported, and stands as one with no fields."""
         rows, keys = self._rows(values, on_error)
-        columns: dict[str, Sequence[Any]] = {}
-        for path, column in self._root.gather(rows, only=keys):
-            if path in columns:
-                pairs = zip(columns[path], column, strict=True)
-                column = [second if first is None else first for first, second in pairs]
-            columns[path] = column
-        return columns
+        return _merged(self._root.gather(rows, only=keys))
 
     def _rows(
         self, values: Sequence[bytes], on_error: Callable[[int, Exception], None]
@@ -82,19 +82,27 @@ class _Expectation(NamedTuple):
 class _Node:
     """A place in a message: the paths that end here, and the ways on."""
 
-    def __init__(self) -> None:
+    def __init__(self, last_wins: bool) -> None:
         self.paths: list[str] = []
         self.keys: dict[str, _Node] = {}
         self.each: _Node | None = None
+        self._last_wins = last_wins
+        # For each path that goes into the items: to which, and whether each gives a tuple.
+        self._entered: dict[str, tuple[Items, bool]] = {}
 
-    def add(self, steps: list[str], path: str, *, literal: bool = False) -> None:
+    def add(self, steps: Sequence[Step], path: str) -> None:
         if not steps:
             self.paths.append(path)
-        elif steps[0] == _EACH and not literal:
-            self.each = self.each or _Node()
-            self.each.add(steps[1:], path)
-        else:
-            self.keys.setdefault(steps[0], _Node()).add(steps[1:], path)
+            return
+        step, *rest = steps
+        if isinstance(step, str):
+            self.keys.setdefault(step, _Node(self._last_wins)).add(rest, path)
+            return
+        self.each = self.each or _Node(self._last_wins)
+        self.each.add(rest, path)
+        self._entered[path] = step, any(isinstance(s, Items) and s.index_ is None for s in rest)
+        if step.key is not None:
+            self.each.add(step.key.split("."), _key_path(step))
 
     def struct(self, only: Collection[int] | None = None) -> type[msgspec.Struct]:
         fields: list[Any] = [
@@ -126,39 +134,65 @@ class _Node:
             if inner[0] is not None or inner[-1] is not None or inner.count(None) < len(inner):
                 yield from node.gather(inner)
         if self.each is not None:
-            yield from self._gather_each(self.each, values)
+            yield from self._gather_items(self.each, values)
 
-    @staticmethod
-    def _gather_each(node: "_Node", values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
+    def _gather_items(self, node: "_Node", values: list[Any]) -> Iterator[tuple[str, list[Any]]]:
         are_arrays = set(map(type, values)) == {list}
         arrays = values if are_arrays else [v if isinstance(v, list) else [] for v in values]
         items = list(chain.from_iterable(arrays))
         bounds = [0, *accumulate(map(len, arrays))]
-        found = dict(node.gather(items)) if items else {}
-        for path, is_nested in node.paths_below():
+        found = _merged(node.gather(items)) if items else {}
+        for path, (step, is_nested) in self._entered.items():
             column = found.get(path) or [None] * len(items)
             if not set(map(type, column)) <= {str, int, tuple}:
                 column = list(map(hashable, column))
             flat = tuple(column)
             tuples: list[Any] = [flat[start:end] for start, end in pairwise(bounds)]
-            if is_nested:
+            if step.key is not None:
+                fits = _are_called(step.wanted, found.get(_key_path(step)) or [None] * len(items))
+                pairs = zip(tuples, pairwise(bounds), strict=True)
+                tuples = [self._one(tuple(compress(t, fits[a:b]))) for t, (a, b) in pairs]
+            elif (at := step.index_) is not None:
+                tuples = [t[at] if -len(t) <= at < len(t) else None for t in tuples]
+            elif is_nested and not step.apart:
                 tuples = list(map(_flattened, tuples))
             if not are_arrays:
-                pairs = zip(tuples, values, strict=True)
-                tuples = [units if isinstance(value, list) else None for units, value in pairs]
+                both = zip(tuples, values, strict=True)
+                tuples = [units if isinstance(value, list) else None for units, value in both]
             yield path, tuples
 
-    def paths_below(self) -> Iterator[tuple[str, bool]]:
-        """Each path through here, and whether it passes through a further array."""
-        yield from ((path, False) for path in self.paths)
-        for node in self.keys.values():
-            yield from node.paths_below()
-        if self.each is not None:
-            yield from ((path, True) for path, _ in self.each.paths_below())
+    def _one(self, matches: tuple[Any, ...]) -> Any:
+        if len(matches) > 1 and not self._last_wins:
+            return _flattened(matches) if tuple in map(type, matches) else matches
+        return matches[-1] if matches else None
+
+
+def _key_path(step: Items) -> str:
+    """A name for the column of the items' keys, which no path of a mapping can have."""
+    return f"\0{step.key}"
+
+
+def _are_called(wanted: str, names: Sequence[Any]) -> list[bool]:
+    values, codes = distinct(names)
+    fits = [not isinstance(v, Nested) and word_of(v) == word_of(wanted) for v in values]
+    return list(map(fits.__getitem__, codes.tolist()))
+
+
+def _merged(found: Iterable[tuple[str, list[Any]]]) -> dict[str, Sequence[Any]]:
+    """A path that can be taken in several ways has the first value that one of them gives."""
+    columns: dict[str, Sequence[Any]] = {}
+    for path, column in found:
+        if path in columns:
+            pairs = zip(columns[path], column, strict=True)
+            column = [second if first is None else first for first, second in pairs]
+        columns[path] = column
+    return columns
 
 
 def _flattened(parts: tuple[Any, ...]) -> tuple[Any, ...]:
-    return tuple(item for part in parts if part for item in part)
+    """A part that is not a tuple is the one item that was picked from an inner array."""
+    wholes = (part if isinstance(part, tuple) else (part,) for part in parts if part is not None)
+    return tuple(chain.from_iterable(wholes))
 
 
 def _plain(value: object) -> object:

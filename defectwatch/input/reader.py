@@ -2,6 +2,7 @@
 
 import codecs
 import re
+import zlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ MAX_NESTING = 200
 NOT_UTF8 = "the message is not UTF-8 text"
 
 _TOO_DEEP = f"the message is nested more than {MAX_NESTING} deep"
+_GZIP_START = b"\x1f\x8b"
 _STRING = re.compile(rb'"[^"\\]*+(?:\\.[^"\\]*+)*+"?', re.DOTALL)
 _STEPS = bytes.maketrans(b"[{]}", b"\x01\x01\xff\xff")  # +1 and -1, as signed bytes
 _NOT_BRACKETS = bytes(set(range(256)) - set(b"[{]}"))
@@ -35,7 +37,11 @@ class Reader:
 
     def __init__(self, mapping: InputSettings) -> None:
         self.interpreter = Interpreter(mapping)
-        self._decoder = PathDecoder([*self.interpreter.fields.paths, *OUR_FIELDS])
+        self._decoder = PathDecoder(
+            [*self.interpreter.fields.paths, *OUR_FIELDS],
+            mapping.each,
+            last_wins=mapping.cumulative,
+        )
 
     def read(self, messages: Messages) -> Reading:
         return self.interpreter.read(self.decode(messages.values), messages)
@@ -62,11 +68,25 @@ def _screened(values: Sequence[Any], columns: Columns) -> Sequence[bytes]:
         pass
     screened = []
     for row, value in enumerate(values):
+        value = value and unzipped(value)
         if value is None or (reason := _fault(value)):
             columns.close(row, None if value is None else reason)
             value = b"{}"
         screened.append(value.removeprefix(codecs.BOM_UTF8))
     return screened
+
+
+def unzipped(value: bytes) -> bytes:
+    """The CFX SDK packs its messages by default. One byte past the limit is enough to reject."""
+    if not value.startswith(_GZIP_START):
+        return value
+    unpacker = zlib.decompressobj(wbits=31)
+    try:
+        text = unpacker.decompress(value, MAX_MESSAGE_BYTES + 1)
+    except zlib.error:
+        return value
+    is_whole = unpacker.eof and not unpacker.unused_data
+    return text if is_whole or len(text) > MAX_MESSAGE_BYTES else value
 
 
 def _is_plain_text(text: bytes) -> bool:

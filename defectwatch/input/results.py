@@ -36,7 +36,7 @@ class ResultWords:
                     raise Unreadable(unit, "for one of the units")
                 defectives += found[0] * value.count(unit)
                 items += found[1] * value.count(unit)
-            return defectives, items
+            return (defectives, items) if value else None
         word = word_of(value)
         if found := self._found.get(word):
             return found

@@ -22,7 +22,7 @@ ROLES = ("line", "ts", "id", "panel", "defect_type", *RESULT, *LOT, *RATE)
 
 NUMERIC_TIME_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "epoch_days", "excel")
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
-TOPIC_FIELD = re.compile(r"\$topic(?:\[(-?\d+)\])?")
+SOURCE_FIELD = re.compile(r"(\$topic|\$key)(?:\[(-?\d+)\])?")
 
 
 class Pivot(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -41,16 +41,17 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     id: str | list[str] | None = None
     retests: bool = False
     panel: str | list[str] | None = None
+    each: str | None = None
     pivot: Pivot | None = None
 
-    result: str | None = None
+    result: str | list[str] | None = None
     inspected: str | None = None
     defective: str | None = None
     good: str | None = None
     defects: str | None = None
     exposure: str | None = None
     when_absent: dict[CountName, Annotated[float, Meta(ge=0, le=MAX_COUNT)]] = {}
-    defect_type: str | None = None
+    defect_type: str | list[str] | None = None
     defect_types: list[str] | dict[str, str] = []
 
     pass_values: list[Value] = []
@@ -109,6 +110,9 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         paths = {role: listed(getattr(self, role)) for role in ROLES}
         paths |= {"only": list(self.only), "ignore": list(self.ignore)}
         paths["defect_types"] = list(types.values() if isinstance(types, dict) else types)
+        if self.each and "[]" in self.each:
+            raise ValueError(f"each must name one array, with no [] in it; it is {self.each!r}")
+        paths["each"] = listed(self.each)
         paths["pivot"] = [self.pivot.name, self.pivot.value] if self.pivot else []
         for key, named in paths.items():
             for path in named:

@@ -1,5 +1,7 @@
 """Reads the settings file and refuses anything unknown or impossible, naming the key."""
 
+import itertools
+import math
 import os
 import re
 import tomllib
@@ -17,6 +19,7 @@ from defectwatch.settings.kafka import KAFKA_VARIABLES, KafkaSettings
 from defectwatch.settings.line import LineSettings
 from defectwatch.settings.lookup import LineSettingsLookup, LineTables, Table, prior_for
 from defectwatch.settings.notify import Route
+from defectwatch.settings.patterns import is_pattern, name_matching, usual_name
 from defectwatch.settings.plant import PlantSettings
 from defectwatch.settings.service import ServiceSettings
 from defectwatch.units import parse_duration_s, parse_rate
@@ -67,8 +70,26 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
     _check_together(_convert(settings.defaults, LineSettings, "defaults"), "defaults")
     lookup = LineSettingsLookup(settings)
     for key in settings.lines:
-        _check_together(lookup(key), f'lines."{key}"')
+        if name := usual_name(key) if is_pattern(key) else key:
+            _check_together(lookup(name), f'lines."{key}"')
+    _check_overlaps(settings.lines, lookup)
     return settings
+
+
+def _check_overlaps(lines: dict[str, Table], lookup: LineSettingsLookup) -> None:
+    """A line that fits two patterns may get its `warn` from one, and its `limit` from the other."""
+    patterns = {key: table for key, table in lines.items() if is_pattern(key)}
+    for (warns, first), (limits, second) in itertools.permutations(patterns.items(), 2):
+        if first.get("warn", 0) <= second.get("limit", math.inf):
+            continue
+        if ("limit" in first and "warn" in second) or not (name := name_matching(warns, limits)):
+            continue
+        line = lookup(name)
+        if line.limit and line.warn and line.warn > line.limit:
+            raise SettingsError(
+                f'lines."{warns}".warn: {line.warn:g} is above the `limit` of lines."{limits}", '
+                f"{line.limit:g}, and a line such as {name!r} gets both"
+            )
 
 
 def _apply_environment(written: dict[str, Any], deployment: str | None) -> None:

@@ -10,6 +10,7 @@ from xxhash import xxh3_64_intdigest
 from defectwatch.inference.beta import Beta
 from defectwatch.inference.priors import make_prior
 from defectwatch.settings.line import LineSettings
+from defectwatch.settings.patterns import is_pattern
 from defectwatch.units import Model
 
 Table = dict[str, Any]
@@ -30,7 +31,7 @@ class LineSettingsLookup:
 
     def __init__(self, tables: LineTables) -> None:
         self.tables = tables
-        self._patterns = sorted((key for key in tables.lines if set(key) & set("*?[")), key=len)
+        self._patterns = sorted(filter(is_pattern, tables.lines), key=len)
         self._matching = lru_cache(maxsize=2**17)(self._matching_uncached)
         self._merge = cache(self._merge_uncached)
 

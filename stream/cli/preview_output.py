@@ -17,12 +17,21 @@ _SHOWN_CHARS = 160
 
 
 def outcomes(reading: Reading, length: int) -> list[dict[str, Any]]:
-    """For each of the first rows: its event, why it is rejected, or that it is skipped."""
+    """For each of the first rows: its event, why it is rejected, or that it is skipped.
+
+    With `each`, a row has `events`, and may be rejected as well.
+    """
     events = reading.events
-    found = {row: {"rejected": reason} for row, reason in reading.problems if row < length}
-    rows = events.row[events.row < length].tolist()
-    read = {row: {"event": _event(events, index)} for index, row in enumerate(rows)}
-    return [read.get(row) or found.get(row) or {"skipped": True} for row in range(length)]
+    found: list[dict[str, Any]] = [{} for _ in range(length)]
+    for index, row in enumerate(events.row[events.row < length].tolist()):
+        if events.item is None:
+            found[row]["event"] = _event(events, index)
+        else:
+            found[row].setdefault("events", []).append(_event(events, index))
+    for row, reason in reading.problems:
+        if row < length:
+            found[row]["rejected"] = reason
+    return [outcome or {"skipped": True} for outcome in found]
 
 
 def _event(events: Events, index: int) -> dict[str, Any]:
@@ -60,12 +69,13 @@ def print_row(position: dict[str, Any], raw: bytes, outcome: dict[str, Any], as_
     where = ", ".join(f"{name} {value}" for name, value in position.items())
     text = " ".join(text.split())
     click.echo(printable(f"{where}: {text[:_SHOWN_CHARS]}{'...' * (len(text) > _SHOWN_CHARS)}"))
-    if "event" in outcome:
-        click.secho(f"  -> {printable(_describe(outcome['event']))}", fg="green")
-    elif "rejected" in outcome:
+    events = outcome.get("events", [outcome["event"]] if "event" in outcome else [])
+    for event in events:
+        click.secho(f"  -> {printable(_describe(event))}", fg="green")
+    if "rejected" in outcome:
         click.secho(f"  -> rejected: {printable(outcome['rejected'])}", fg="red")
-    else:
-        click.echo("  -> skipped: filtered out, a tombstone, or neither pass nor fail")
+    elif not events:
+        click.echo("  -> skipped: filtered out, a tombstone, or with no count")
 
 
 def _describe(event: dict[str, Any]) -> str:

@@ -51,6 +51,7 @@ class InputFile:
         except OSError as error:
             raise FileError(error.strerror or str(error)) from None
         self._file = self.cleanup.enter_context(io.BufferedReader(raw, CHUNK_BYTES))
+        self._whole: IO[bytes] = self._file
         status = os.fstat(raw.fileno())
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
         # The same for a file that has not been written since, and for no other.
@@ -70,13 +71,13 @@ class InputFile:
 
     def seekable(self) -> IO[bytes]:
         """The bytes, for readers that jump about in them. A pipe is first copied to disk."""
-        if self.size is not None:
-            self._file.seek(0)
-            return self._file
-        copy = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
-        shutil.copyfileobj(self._file, copy)
-        copy.seek(0)
-        return copy
+        if self.size is None:
+            copy = self.cleanup.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(self._file, copy)
+            self._whole = copy
+            self.size = copy.tell()
+        self._whole.seek(0)
+        return self._whole
 
     def chunks(self) -> Iterator[str]:
         """The text from its start, with "\\n" for any line end. A file can be read many times.

@@ -16,6 +16,7 @@ from defectwatch.input.files.input_file import FileError, InputFile
 from defectwatch.input.files.json_text import JsonBlock
 from defectwatch.input.files.table import Table
 from defectwatch.input.reader import Reader
+from defectwatch.input.steps import enters_array
 
 _RUN_ROWS = 16_384
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
@@ -41,14 +42,14 @@ class _Run:
 def parquet_blocks(input_file: InputFile, fields: Fields, topic: str | None) -> Iterator[Block]:
     try:
         file = ParquetFile(input_file.seekable(), buffer_size=2**20, pre_buffer=False)
-        if any("[]" in path for path in fields.paths):
+        names = _flat(file.schema_arrow.empty_table()).column_names
+        if any(enters_array(path) and path not in names for path in fields.paths):
             # Rows that hold lists of units are documents more than a table.
             reader = Reader(fields.mapping)
             for run in _runs(file, input_file):
                 rows = [run.text(row).encode() for row in range(len(run.numbers))]
                 yield JsonBlock(run.numbers, rows, reader, topic)
             return
-        names = _flat(file.schema_arrow.empty_table()).column_names
         table = Table(match_header(names, fields, rows_used=0), fields, topic)
         yield from table.blocks(_flat_runs(file, input_file), lambda: _flat_runs(file, input_file))
     except (pa.ArrowException, OSError) as error:
@@ -81,7 +82,9 @@ def _plain(column: Any) -> Any:
         return _plain(column.cast(kind.value_type))
     if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
         text = column.cast(pa.timestamp("us"), safe=False).cast(pa.string())
-        return pc.replace_substring(text, " ", "T")
+        text = pc.replace_substring(text, " ", "T")
+        # Those with a zone are stored in UTC; the others are what a local clock showed.
+        return pc.binary_join_element_wise(text, "Z", "") if getattr(kind, "tz", None) else text
     if pa.types.is_decimal(kind):
         return column.cast(pa.float64())
     if pa.types.is_temporal(kind):

@@ -9,9 +9,9 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from defectwatch.events import Events, Problem
-from defectwatch.input.columns import Codes, distinct
+from defectwatch.input.columns import Codes
 from defectwatch.input.files.block import Block
-from defectwatch.input.interpret import without_unused_lines
+from defectwatch.input.rearranging import concatenated, taken
 
 EARLIER, LATER = 1, 2
 
@@ -24,8 +24,6 @@ ROW = np.dtype(
     ],
     align=True,
 )
-# What an optional column of `Events` holds for the events that lack it, where that is not 0.
-_ABSENT = {"dated": True, "good": np.nan, "sent": None}
 
 
 class ReadRows(NamedTuple):
@@ -57,7 +55,7 @@ class ReadRows(NamedTuple):
         rows_of_events = new_row[self.events.row]
         kept = (rows_of_events >= 0).nonzero()[0]
         kept = kept[np.argsort(rows_of_events[kept], kind="stable")]
-        events = _taken(structs.replace(self.events, row=rows_of_events), kept)
+        events = taken(structs.replace(self.events, row=rows_of_events), kept)
         rejected = [
             (problem._replace(row=row), text)
             for problem, text in self.rejected
@@ -79,36 +77,4 @@ def joined(parts: Sequence[ReadRows]) -> ReadRows:
         structs.replace(part.events, row=part.events.row + start)
         for part, start in zip(parts, starts, strict=False)
     ]
-    return ReadRows(np.concatenate([part.rows for part in parts]), _joined(events), rejected)
-
-
-def _columns(events: Events) -> dict[str, NDArray[Any]]:
-    return {name: v for name, v in structs.asdict(events).items() if isinstance(v, np.ndarray)}
-
-
-def _taken(events: Events, kept: Codes) -> Events:
-    new_index = np.full(len(events), -1)
-    new_index[kept] = np.arange(len(kept))
-    typed = [t._replace(event=i) for t in events.typed if (i := int(new_index[t.event])) >= 0]
-    typed.sort(key=lambda t: t.event)
-    columns = {name: column[kept] for name, column in _columns(events).items()}
-    return without_unused_lines(structs.replace(events, typed=typed, **columns))
-
-
-def _joined(parts: Sequence[Events]) -> Events:
-    lines, codes = distinct([name for part in parts for name in part.lines])
-    each, typed = [], []
-    first_line = first_event = 0
-    for part in parts:
-        each.append(_columns(part) | {"line": codes[part.line + first_line]})
-        typed += [t._replace(event=t.event + first_event) for t in part.typed]
-        first_line, first_event = first_line + len(part.lines), first_event + len(part)
-    columns = {}
-    for name, dtype in {name: c.dtype for own in each for name, c in own.items()}.items():
-        columns[name] = np.concatenate(
-            [
-                own[name] if name in own else np.full(len(part), _ABSENT.get(name, 0), dtype)
-                for own, part in zip(each, parts, strict=True)
-            ]
-        )
-    return structs.replace(parts[0], lines=lines, typed=typed, **columns)
+    return ReadRows(np.concatenate([part.rows for part in parts]), concatenated(events), rejected)

@@ -79,6 +79,7 @@ def _blocks(input_file: InputFile, fields: Fields, topic: str | None) -> Iterato
     if input_file.start.startswith(_PARQUET_START) or input_file.suffix == ".parquet":
         from defectwatch.input.files.parquet import parquet_blocks
 
+        input_file.seekable()  # now, so that a pipe is known to have ended
         return parquet_blocks(input_file, fields, topic)
 
     chunks = input_file.chunks()

@@ -11,6 +11,7 @@ from defectwatch.input.fields import Fields
 from defectwatch.input.files.header import MAX_TITLE_ROWS, Header, find_header
 from defectwatch.input.files.input_file import FileError, InputFile
 from defectwatch.input.files.rows import Rows
+from defectwatch.input.files.sheet_extent import oversized_sheets
 from defectwatch.input.files.table import Table, TableBlock
 
 _RUN_ROWS = 10_000
@@ -20,8 +21,11 @@ _NOT_PLAIN = {date, datetime, time, timedelta}
 def workbook_blocks(
     input_file: InputFile, fields: Fields, topic: str | None
 ) -> Iterator[TableBlock]:
+    file = input_file.seekable()
+    oversized = oversized_sheets(file)
+    file.seek(0)
     try:
-        sheet, header = _choose_sheet(CalamineWorkbook.from_filelike(input_file.seekable()), fields)
+        sheet, header = _choose_sheet(CalamineWorkbook.from_filelike(file), fields, oversized)
     except CalamineError as error:
         raise FileError(f"not a readable workbook: {error}") from None
     table = Table(header, fields, topic)
@@ -37,7 +41,9 @@ def workbook_blocks(
     return table.blocks(runs(), runs)
 
 
-def _choose_sheet(book: CalamineWorkbook, fields: Fields) -> tuple[CalamineSheet, Header]:
+def _choose_sheet(
+    book: CalamineWorkbook, fields: Fields, oversized: dict[str, str]
+) -> tuple[CalamineSheet, Header]:
     """The sheet that the settings name, or else the only one with the mapping's columns."""
     names = [sheet.name for sheet in book.sheets_metadata if sheet.typ == SheetTypeEnum.WorkSheet]
     wanted = fields.mapping.sheet
@@ -46,6 +52,11 @@ def _choose_sheet(book: CalamineWorkbook, fields: Fields) -> tuple[CalamineSheet
         raise FileError(f"there is no sheet {wanted!r}; the sheets are {_listed(names)}")
     fitting, others = [], []
     for name in chosen:
+        if name in oversized:
+            raise FileError(
+                f"the sheet {name!r} is nearly empty, but reaches to {oversized[name]}; "
+                "delete the stray cells in its last row or column"
+            )
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         header = find_header(list(itertools.islice(_rows(sheet), MAX_TITLE_ROWS)), fields)
         if header.missing:

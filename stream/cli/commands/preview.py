@@ -13,6 +13,7 @@ from stream.cli import file_options, options
 if TYPE_CHECKING:
     from defectwatch.settings.input import InputSettings
     from defectwatch.settings.kafka import KafkaSettings
+    from stream.cli.preview_trial import Trial
 
 # Where a row is, its text, and what it reads as.
 Row = tuple[dict[str, Any], bytes, dict[str, Any]]
@@ -47,16 +48,18 @@ def command(
     """
     from defectwatch.settings.load import load_settings
     from stream.cli.preview_output import print_fields, print_row
+    from stream.cli.preview_trial import Trial
 
     settings = load_settings(config)
     # A topic may be looked at before it has a place in the settings.
     own_mapping = topic if file or topic in settings.input.topics else None
     mapping = file_options.mapping_of(settings, own_mapping, line)
     topic = topic or settings.kafka.topic
+    trial = Trial(settings, in_time_order=bool(file))
     if file:
-        shown = list(_from_file(file, mapping, encoding, topic, rows))
+        shown = list(_from_file(file, mapping, encoding, topic, rows, trial))
     elif kafka:
-        shown = list(_from_topic(kafka, settings.kafka, mapping, topic, rows, latest))
+        shown = list(_from_topic(kafka, settings.kafka, mapping, topic, rows, latest, trial))
     else:
         raise click.UsageError("give a FILE, or --kafka to read a topic")
 
@@ -64,6 +67,7 @@ def command(
         print_row(*row, as_json)
     if not shown:
         click.echo("There is nothing to read.", err=True)
+    trial.passed_over.tell()
     rejected = [raw for _, raw, outcome in shown if "rejected" in outcome]
     if rejected and len(rejected) == len(shown) and not as_json:
         print_fields(rejected)
@@ -72,14 +76,14 @@ def command(
 
 
 def _from_file(
-    file: str, mapping: "InputSettings", encoding: str | None, topic: str, rows: int
+    file: str, mapping: "InputSettings", encoding: str | None, topic: str, rows: int, trial: "Trial"
 ) -> Iterator[Row]:
     from defectwatch.input.files.reading import open_file
-    from stream.cli.preview_output import outcomes
 
     with open_file(file, mapping, encoding, topic, as_is=True) as opened:
         for block in opened.blocks:
-            for row, outcome in enumerate(outcomes(block.read(), min(rows, len(block.numbers)))):
+            found = trial.outcomes(block.read(), min(rows, len(block.numbers)))
+            for row, outcome in enumerate(found):
                 yield {"row": block.numbers[row]}, block.raw(row), outcome
             rows -= len(block.numbers)
             if rows <= 0:
@@ -93,11 +97,11 @@ def _from_topic(
     topic: str,
     rows: int,
     latest: bool,
+    trial: "Trial",
 ) -> Iterator[Row]:
     import numpy as np
 
     from defectwatch.events import Messages
-    from stream.cli.preview_output import outcomes
     from stream.kafka.browse import browse
     from stream.sources.kafka.controls import PREFIX
     from stream.sources.registry import reader_for
@@ -119,6 +123,6 @@ def _from_topic(
         reading = reader_for(mapping).read(source)
     except ConnectionError as error:
         raise DefectwatchError(str(error)) from None
-    for message, outcome in zip(messages, outcomes(reading, len(messages)), strict=True):
+    for message, outcome in zip(messages, trial.outcomes(reading, len(messages)), strict=True):
         position = {"partition": message.partition(), "offset": message.offset()}
         yield position, message.value() or b"", outcome

@@ -1,5 +1,6 @@
 """`defectwatch replay`: a file through the same engine as the service."""
 
+from functools import partial
 from pathlib import Path
 
 import click
@@ -37,6 +38,7 @@ def _check_report(_: click.Context, __: click.Parameter, path: Path | None) -> P
 @file_options.line
 @file_options.topic
 @file_options.encoding
+@file_options.as_is
 def command(
     file: str,
     config: Path | None,
@@ -46,22 +48,26 @@ def command(
     line: str | None,
     topic: str | None,
     encoding: str | None,
+    as_is: bool,
 ) -> None:
     """Print a file's alerts, and each line's last estimate.
 
     FILE is CSV or other delimited text, JSON, JSON Lines, Excel or Parquet; - is standard input.
-    Exits with 1 if any row was rejected.
+    Its rows are put in time order. Exits with 1 if any row was rejected.
     """
     from defectwatch.input.files.reading import open_file
+    from defectwatch.input.names import spelling_notes
+    from defectwatch.input.rejects import rejects_of, skipped_rows
     from defectwatch.settings.load import load_settings
     from stream.cli.file_progress import with_progress
     from stream.cli.output import print_estimates, print_record
+    from stream.cli.passed_over import PassedOver
     from stream.cli.reject_output import RejectTally
 
     settings = load_settings(config)
     mapping = file_options.mapping_of(settings, topic, line)
-    rejects = RejectTally(as_json)
-    with open_file(file, mapping, encoding, topic or settings.kafka.topic) as opened:
+    rejects, passed_over = RejectTally(as_json), PassedOver()
+    with open_file(file, mapping, encoding, topic or settings.kafka.topic, as_is=as_is) as opened:
         # Only now, so that a wrong column name is reported without waiting for Numba.
         from defectwatch.engine.plant import Outcome, Plant
         from stream.web.board.report import Report
@@ -74,13 +80,20 @@ def command(
                 print_record(record, as_json)
             if report_path:
                 report.add(outcome.records)
+            for reject in outcome.rejects:
+                rejects.add(reject)
+            passed_over.repeats += outcome.repeats
+            passed_over.late += outcome.late
 
         for block in with_progress(opened):
-            events, problems = block.read()
-            outcome = plant.apply(events)
+            reading = block.read()
+            passed_over.skipped += skipped_rows(reading, len(block.numbers))
+            outcome = plant.apply(reading.events)
             tell(outcome)
-            for problem in sorted(problems + outcome.problems):
-                rejects.add(opened.reject(block, problem))
+            problems = sorted(reading.problems + outcome.problems)
+            reject_of = partial(opened.reject, block)
+            for reject in rejects_of(problems, outcome.accepted_events, reject_of):
+                rejects.add(reject)
     tell(plant.finish())
     if report_path:
         report.write(report_path, plant, rejects.count)
@@ -88,4 +101,9 @@ def command(
         print_estimates(estimates, as_json)
     else:
         click.echo("No events were counted.", err=True)
+    passed_over.tell()
+    if passed_over.late and not as_is and opened.input_file.size is None:
+        click.echo("A pipe is read as it comes. To have it put in order, save it first.", err=True)
+    for note in spelling_notes(estimate.line for estimate in estimates):
+        click.echo(note, err=True)
     rejects.finish()

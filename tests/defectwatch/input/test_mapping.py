@@ -67,7 +67,7 @@ def test_units_in_one_message_are_one_lot():
     events, problems = read(messages, result="units[].r", defect_type="units[].found[].code")
     assert counts(events) == [("a", 1, 2)]
     assert events.typed == [(0, "x", 2), (0, "y", 1)]
-    assert [problem.row for problem in problems] == [2]
+    assert [problem.row for problem in problems] == [1, 2]
 
 
 def test_counts_of_units_are_added():

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from stream.kafka.topics import Cluster, create_missing
+from stream.kafka.cluster import Cluster
+from stream.kafka.topics import create_missing
 from stream.publish.audit import Audit
 from stream.publish.output import Output
 from stream.publish.publisher import Publisher
@@ -47,9 +48,9 @@ def connect_kafka(worker: Worker, bootstrap: str) -> Cluster:
 
 def from_topics(worker: Worker, cluster: Cluster, accept_loss: bool) -> Inputs:
     readers = Readers(worker.settings)
-    watch = Watch(worker, cluster, readers.topics)
+    watch = Watch(worker, cluster)
     forwarder = Forwarder(
-        cluster.bootstrap,
+        cluster,
         worker.settings,
         readers,
         can_wait=lambda: watch.is_reachable and not worker.health.stopping.is_set(),

@@ -11,7 +11,7 @@ from state.store import FORMAT
 
 
 class Outgoing(Struct, frozen=True, gc=False):
-    topic: Literal["estimates", "alerts", "rejected"]
+    topic: Literal["estimates", "alerts", "rejected", "places"]
     key: str
     value: bytes
 

@@ -23,6 +23,11 @@ url = click.option(
 kafka = click.option(
     "--kafka", metavar="HOST:PORT", envvar="DEFECTWATCH_KAFKA", help="Kafka bootstrap servers."
 )
+to_topic = click.option(
+    "--to-topic",
+    is_flag=True,
+    help="With --kafka: write JSON into the input topic itself, where its other readers see it.",
+)
 redis = click.option(
     "--redis", metavar="URL", envvar="DEFECTWATCH_REDIS", help="Redis, as redis://HOST:PORT."
 )

@@ -10,8 +10,7 @@ from defectwatch.errors import DefectwatchError
 from defectwatch.settings.load import load_settings
 from defectwatch.simulation import Inspections, Pacer, SimulatedPlant
 from stream.cli.client import Client
-from stream.kafka.delivery import ConfirmingProducer
-from stream.kafka.topics import create_missing
+from stream.cli.sending.to_kafka import KafkaDestination
 
 Send = Callable[[Inspections], None]
 
@@ -28,16 +27,12 @@ def to_service(url: str) -> Send:
     return post
 
 
-def to_kafka(bootstrap: str, config: Path | None) -> Send:
+def to_kafka(bootstrap: str, config: Path | None, to_topic: bool) -> Send:
     settings = load_settings(config)
-    create_missing(bootstrap, settings)
-    producer = ConfirmingProducer(bootstrap, settings.kafka, timeout_s=30)
+    destination = KafkaDestination(bootstrap, settings, settings.kafka.topic, to_topic)
 
     def produce(batch: Inspections) -> None:
-        try:
-            producer.send(settings.kafka.topic, batch.messages, batch.keys)
-        except ConnectionError as error:
-            raise DefectwatchError(str(error)) from None
+        destination.send(batch.messages, batch.keys)
 
     return produce
 

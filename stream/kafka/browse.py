@@ -18,7 +18,9 @@ def browse(
     bootstrap: str, settings: KafkaSettings, topic: str, newest: int | None = None
 ) -> Iterator[Any]:
     """The topic's messages, or only about the `newest` few of each partition."""
-    with closing(consumer(bootstrap, settings, "defectwatch-browse", _OPTIONS)) as client:
+    with closing(
+        consumer(bootstrap, settings, settings.group or "defectwatch", _OPTIONS)
+    ) as client:
         try:
             found = client.list_topics(topic, timeout=_TIMEOUT_S).topics[topic]
             if found.error:

@@ -1,6 +1,10 @@
 """Kafka clients, each made with the deployment's security settings."""
 
 import logging
+import shlex
+import subprocess
+import time
+from functools import partial
 from typing import Any
 
 from confluent_kafka import Consumer, KafkaException, Producer
@@ -10,13 +14,18 @@ from defectwatch.errors import DefectwatchError
 from defectwatch.settings.kafka import KafkaSettings
 
 _log = logging.getLogger("stream.kafka.client")
+# The user's properties go to every client, and each would warn of those meant for another kind.
+_log.addFilter(lambda record: "will be ignored by this" not in record.getMessage())
+
+_TOKEN_TRUSTED_S = 300
+_TOKEN_COMMAND_S = 30
 
 # A reject holds a whole message as JSON text, which escaping can make six times as long.
 MAX_RECORD_BYTES = 32 * 2**20
 
 
 def _make(kind: Any, bootstrap: str, settings: KafkaSettings, options: dict[str, Any]) -> Any:
-    security = {
+    security: dict[str, Any] = {
         "security.protocol": settings.security_protocol,
         "ssl.ca.location": settings.ca_file,
         "ssl.certificate.location": settings.cert_file,
@@ -26,6 +35,8 @@ def _make(kind: Any, bootstrap: str, settings: KafkaSettings, options: dict[str,
         security["sasl.mechanism"] = settings.sasl_mechanism
         security["sasl.username"] = settings.username
         security["sasl.password"] = settings.password
+    if settings.token_command:
+        security["oauth_cb"] = partial(_oauth_token, settings.token_command)
     common = {
         "bootstrap.servers": bootstrap,
         "client.id": "defectwatch",
@@ -35,10 +46,24 @@ def _make(kind: Any, bootstrap: str, settings: KafkaSettings, options: dict[str,
         "reconnect.backoff.max.ms": 1000,
         "topic.metadata.refresh.interval.ms": 3000,  # so that added partitions are soon read
     }
+    security = {name: value for name, value in security.items() if value is not None}
     try:
-        return kind(common | {k: v for k, v in security.items() if v is not None} | options)
+        return kind(common | security | options | settings.client_properties)
     except KafkaException as error:
         raise DefectwatchError(f"kafka settings: {error.args[0].str()}") from None
+    except (TypeError, ValueError) as error:
+        raise DefectwatchError(f"kafka.properties: {error}") from None
+
+
+def _oauth_token(command: str, _: object) -> tuple[str, float]:
+    try:
+        ran = subprocess.run(
+            shlex.split(command), stdout=subprocess.PIPE, check=True, timeout=_TOKEN_COMMAND_S
+        )
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        # The error's own words would quote the command, which may hold a secret.
+        raise DefectwatchError(f"kafka.token_command failed: {type(error).__name__}") from None
+    return ran.stdout.decode().strip(), time.time() + _TOKEN_TRUSTED_S
 
 
 def producer(

@@ -30,6 +30,7 @@ class Output:
             "estimates": settings.kafka.estimates_topic,
             "alerts": settings.kafka.alerts_topic,
             "rejected": settings.kafka.rejected_topic,
+            "places": settings.kafka.places_topic,
         }
         self._headers = signature(settings)
         self._max_bytes = clients.MAX_RECORD_BYTES - 1024

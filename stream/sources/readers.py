@@ -1,6 +1,7 @@
 """One reader for each input topic."""
 
 from defectwatch.settings.load import Settings
+from stream.kafka.topics import input_topics
 from stream.sources.registry import Reads, RegistryReader, reader_for
 
 
@@ -10,7 +11,7 @@ class UnknownTopicError(LookupError):
 
 class Readers:
     def __init__(self, settings: Settings) -> None:
-        self.topics = list(dict.fromkeys([settings.kafka.topic, *settings.input.topics]))
+        self.topics = input_topics(settings)
         self._readers = {
             topic: reader_for(settings.input.for_topic(topic)) for topic in self.topics
         }

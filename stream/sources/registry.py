@@ -1,8 +1,12 @@
-"""Messages framed by a Schema Registry: a zero byte and a schema's id before JSON or Avro."""
+"""Messages framed by a Schema Registry: a schema's id before JSON or Avro, or in a header.
+
+The id is a zero byte and a number, or a one and a GUID.
+"""
 
 import io
 import os
-from collections.abc import Callable
+import uuid
+from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import msgspec
@@ -15,7 +19,7 @@ from defectwatch.settings.input import InputSettings
 
 URL_VARIABLE = "DEFECTWATCH_SCHEMA_REGISTRY"
 
-_HEADER_BYTES = 5
+_ID_BYTES = {0: 5, 1: 17}  # by the first
 _NO_SUCH_SCHEMA = 40403
 
 _Unpack = Callable[[bytes], bytes]
@@ -33,6 +37,27 @@ def reader_for(mapping: InputSettings) -> Reads:
     """A reader of this mapping's messages, framed or not."""
     url = os.environ.get(URL_VARIABLE) or mapping.schema_registry
     return RegistryReader(mapping, url) if url else Reader(mapping)
+
+
+def framed_for(reader: Reads, messages: Messages) -> Messages:
+    """With the schema ids from their headers put in front, where a reject then keeps them too."""
+    if not (isinstance(reader, RegistryReader) and messages.headers):
+        return messages
+    headers = [dict(each or ()) for each in messages.headers()]
+
+    def with_ids(parts: Sequence[bytes | None], name: str) -> list[bytes | None]:
+        return [
+            part if part is None else (found.get(name) or b"") + part
+            for part, found in zip(parts, headers, strict=True)
+        ]
+
+    keys = messages.keys
+    return msgspec.structs.replace(
+        messages,
+        values=with_ids(messages.values, "__value_schema_id"),
+        keys=keys and (lambda: with_ids(keys(), "__key_schema_id")),
+        headers=None,
+    )
 
 
 class RegistryReader:
@@ -58,10 +83,11 @@ class RegistryReader:
         self._unpackers: dict[bytes, _Unpack] = {}
 
     def read(self, messages: Messages) -> Reading:
+        messages = framed_for(self, messages)
         values, problems = list(messages.values), []
         unknown: dict[bytes, str] = {}  # asked for once a call, as it may yet be registered
         for row, value in enumerate(values):
-            if value and value[0] == 0:
+            if value and value[0] in _ID_BYTES:
                 try:
                     values[row] = self._unframe(value, unknown)
                 except _Unframeable as error:
@@ -73,7 +99,7 @@ class RegistryReader:
         return Reading(reading.events, sorted(problems + reading.problems))
 
     def _key(self, key: bytes | None, unknown: dict[bytes, str]) -> bytes | None:
-        if not key or key[0] != 0:
+        if not key or key[0] not in _ID_BYTES:
             return key
         try:
             name = msgspec.json.decode(self._unframe(key, unknown))
@@ -82,7 +108,7 @@ class RegistryReader:
         return str(name).encode() if isinstance(name, str | int) else None
 
     def _unframe(self, value: bytes, unknown: dict[bytes, str]) -> bytes:
-        header = value[:_HEADER_BYTES]
+        header = value[: _ID_BYTES[value[0]]]
         unpack = self._unpackers.get(header)
         if unpack is None:
             if header not in unknown:
@@ -92,13 +118,19 @@ class RegistryReader:
                     unknown[header] = str(error)
             if unpack is None:
                 raise _Unframeable(unknown[header])
-        return unpack(value[_HEADER_BYTES:])
+        return unpack(value[len(header) :])
 
     def _unpacker(self, header: bytes) -> _Unpack:
-        schema_id = int.from_bytes(header[1:], signed=True)
-        if len(header) < _HEADER_BYTES or schema_id < 0:
-            raise _Unframeable("the message starts with a zero byte, but has no schema id")
-        schema = self._ask(self._client.get_schema, schema_id)
+        number = int.from_bytes(header[1:], signed=True)
+        if len(header) < _ID_BYTES[header[0]] or (header[0] == 0 and number < 0):
+            raise _Unframeable(
+                f"the message starts with the byte {header[0]}, but has no schema id"
+            )
+        if header[0] == 0:
+            schema_id, schema = str(number), self._ask(self._client.get_schema, number)
+        else:
+            schema_id = str(uuid.UUID(bytes=header[1:]))
+            schema = self._ask(self._client.get_schema_by_guid, schema_id)
         if schema.schema_type == "JSON":
             return bytes
         if schema.schema_type not in (None, "AVRO"):
@@ -130,7 +162,7 @@ class RegistryReader:
             raise ConnectionError(f"the Schema Registry did not give a schema ({why})") from None
 
 
-def _avro_unpacker(schema: Any, schema_id: int) -> _Unpack:
+def _avro_unpacker(schema: Any, schema_id: str) -> _Unpack:
     from fastavro import schemaless_reader
 
     encode = msgspec.json.Encoder(decimal_format="number").encode

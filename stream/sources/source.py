@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from defectwatch.engine.plant import Input, Outcome
 from defectwatch.events import Problem, Tick
 from defectwatch.records import Reject
+from state.forms.outbox import Outgoing
 
 
 class Origin(Protocol):
@@ -50,6 +51,7 @@ class Batch(Struct, frozen=True, kw_only=True):
     starts: Mapping[str, bytes] = {}
     ends: Mapping[str, bytes] = {}
     share: Share = Share()
+    outgoing: Sequence[Outgoing] = ()  # the source's own records, published before any other
 
     @property
     def has_tick(self) -> bool:

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from defectwatch.engine.history import History
 from defectwatch.engine.plant import Outcome
 from defectwatch.records import Action, Alert, Estimate, Reject
-from state.store import TURN, Commit, ConflictError
+from state import keys
+from state.forms.outbox import encode_entry
+from state.store import TURN, Commit, ConflictError, Enqueue
 from stream.publish.sink import Sink
 from stream.sources.source import Batch
 from stream.update.cache import LineCache
@@ -123,6 +125,7 @@ class Updater:
     def _gather(self, batch: Batch, cache: LineCache, committed: Committed) -> Commit:
         states = cache.take_changed_lines()
         writes = self._sink.writes(committed.records, committed.rejects)
+        first = [Enqueue(keys.OUTBOX, encode_entry(batch.outgoing))] if batch.outgoing else []
         return Commit(
             worker=self._worker,
             read_generation=self._settings.generation,
@@ -132,6 +135,6 @@ class Updater:
             states=states,
             offsets=batch.ends,
             appends=writes.appends + cache.take_new_ids_and_history(),
-            enqueues=writes.enqueues,
+            enqueues=first + writes.enqueues,
             mark=self._sink.publishes_estimates,
         )

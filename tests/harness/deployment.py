@@ -11,7 +11,8 @@ from defectwatch.settings.load import parse_settings
 from state import keys
 from state.redis_store import RedisStore
 from state.store import StoreUnavailableError
-from stream.kafka.topics import Cluster, create_missing
+from stream.kafka.cluster import Cluster
+from stream.kafka.topics import create_missing
 from stream.view import View
 from tests.harness import plant_data
 from tests.harness.worker import Worker
@@ -102,6 +103,10 @@ class Deployment(ExitStack):
 
     def published(self, kind):
         return [json.loads(message.value) for message in self.messages(f"{self.name}.{kind}")]
+
+    def empty_store(self):
+        client = self.store._redis
+        client.delete(*client.keys(f"{self.name}:*"))
 
     def offsets_in_kafka(self):
         """What lag tools see."""

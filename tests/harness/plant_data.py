@@ -43,6 +43,12 @@ def make_events(count, lines=20, seed=0, ids=False):
     return events
 
 
+def reset_of_format_1(deployment, line, time_s=1.8e9):
+    """As workers of that format wrote it to an input topic."""
+    reset = {"type": "reset", "id": f"reset-{time_s}", "line": line, "time_s": time_s}
+    return json.dumps(["defectwatch", deployment, reset], separators=(",", ":")).encode()
+
+
 def totals(events):
     """(seq, count, size) of each line, added up without the product's help."""
     sums = defaultdict(lambda: (0, 0, 0))

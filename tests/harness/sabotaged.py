@@ -10,6 +10,7 @@ from state.redis_store import RedisStore
 from state.store import StoreUnavailableError
 from stream.cli.main import main
 from stream.publish.output import Output
+from stream.sources.kafka import merge, source
 
 
 def die(*_):
@@ -69,7 +70,13 @@ def commit_without_comparing():
     RedisStore.commit = commit
 
 
+def hold_little():
+    """Not a fault, but bounds that a small backlog reaches."""
+    merge._HELD_BYTES, source._BATCH_MESSAGES, source._CHUNK_MESSAGES = 2**17, 2000, 40
+
+
 FAULTS = {
+    "hold-little": hold_little,
     "kill-before-commit": lambda: around(RedisStore, "commit", has_alerts, before=die),
     "kill-after-commit": lambda: around(RedisStore, "commit", has_alerts, after=die),
     "kill-in-transaction": lambda: around(Output, "send", sends("alerts"), die_in_transaction),

@@ -35,6 +35,7 @@ DEFAULT_EVENTS = 100_000
 @click.option("--live", is_flag=True, help="Send events as they happen, to --url or --kafka.")
 @options.url
 @options.kafka
+@options.to_topic
 @options.config
 def command(
     lines: int,
@@ -47,6 +48,7 @@ def command(
     live: bool,
     url: str,
     kafka: str | None,
+    to_topic: bool,
     config: Path | None,
 ) -> None:
     """Make up a plant's events, with faults at known times.
@@ -66,7 +68,10 @@ def command(
         from stream.cli.simulator import send_live, to_kafka, to_service
 
         # A typed --url wins over a Kafka address in the environment.
-        send = to_kafka(kafka, config) if kafka and "url" not in typed else to_service(url)
+        kafka = None if "url" in typed else kafka
+        if to_topic and not kafka:
+            raise click.UsageError("--to-topic needs --kafka")
+        send = to_kafka(kafka, config, to_topic) if kafka else to_service(url)
         send_live(send, SimulatedPlant(lines, seed, time.time(), kind), events)
         return
 
@@ -96,9 +101,9 @@ def _typed_options(live: bool) -> set[str]:
     for rivals in ({"live", "faults", "settings"}, {"live", "output"}, {"url", "kafka"}):
         if len(both := sorted(typed & rivals)) > 1:
             raise click.UsageError(f"give only one of --{' and --'.join(both)}")
-    if not live and (unused := typed & {"url", "kafka"}):
+    if not live and (unused := typed & {"url", "kafka", "to_topic"}):
         raise click.UsageError(
-            f"--{unused.pop()} needs --live. To send events at full speed, write them to a file "
-            "and use `defectwatch send`."
+            f"--{unused.pop().replace('_', '-')} needs --live. To send events at full speed, "
+            "write them to a file and use `defectwatch send`."
         )
     return typed

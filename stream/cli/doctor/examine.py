@@ -18,7 +18,9 @@ from state.sqlite_store import SqliteStore
 from state.store import Store, StoreUnavailableError
 from stream.cli.doctor.finding import Finding
 from stream.cli.doctor.notifications import check_delivery, refuse_bad_addresses
-from stream.kafka.topics import Cluster, wanted_topics
+from stream.cli.doctor.topics import check_topics
+from stream.kafka.cluster import Cluster
+from stream.kafka.topics import input_topics
 from stream.sources.kafka.resume import EventsLostError, resume_positions
 from stream.sources.kafka.watch import lag_behind, topic_ends
 from stream.sources.readers import Readers
@@ -38,7 +40,7 @@ def examine(
 ) -> Iterator[Finding]:
     try:
         settings = load_settings(config, deployment)
-        topics = Readers(settings).topics
+        Readers(settings)
         refuse_bad_addresses(settings)
     except DefectwatchError as error:
         yield Finding("settings", "fault", str(error), "Mend that key in the settings.")
@@ -53,10 +55,10 @@ def examine(
     if redis:
         store = yield from _redis(redis, settings)
     if kafka:
-        cluster = yield from _kafka(kafka, settings)
+        cluster = yield from check_topics(kafka, settings)
     if store and cluster:
         try:
-            yield _progress(cluster, store, settings, topics)
+            yield _progress(cluster, store, settings)
         except (KafkaException, StoreUnavailableError) as error:
             yield Finding("lag", "fault", str(error), "Mend the servers, and try again.")
 
@@ -108,9 +110,9 @@ def _redis(url: str, settings: Settings) -> Generator[Finding, None, Store | Non
     if not info["aof_enabled"]:
         yield Finding(
             "persistence",
-            "fault",
+            "warning",
             "Redis has no append-only file, so a restart can lose what Kafka no longer holds",
-            "Set `appendonly yes` in redis.conf.",
+            "Set `appendonly yes`. Where a managed Redis has none, keep a replica and backups.",
         )
     elif info["aof_last_write_status"] != "ok":
         yield Finding("persistence", "fault", "Redis cannot write its file", "Free its disk.")
@@ -140,40 +142,14 @@ def _contents(store: Store, settings: Settings) -> Iterator[Finding]:
     yield from check_delivery(store, settings)
 
 
-def _kafka(bootstrap: str, settings: Settings) -> Generator[Finding, None, Cluster | None]:
-    """Returns the cluster if it has all the topics."""
-    try:
-        cluster = Cluster(bootstrap, settings.kafka)
-        missing = wanted_topics(settings).keys() - cluster.existing()
-        compacted = {t for t in wanted_topics(settings).keys() - missing if cluster.is_compacted(t)}
-    except (KafkaException, DefectwatchError) as error:
-        cause = error.args[0].str() if isinstance(error, KafkaException) else error
-        remedy = "Start Kafka, or check --kafka and the security settings under [kafka]."
-        yield Finding("kafka", "fault", f"cannot reach {bootstrap}: {cause}", remedy)
-        return None
-    yield Finding("kafka", "ok", f"{bootstrap} answers")
-    estimates = settings.kafka.estimates_topic
-    for topic in sorted(compacted - {estimates}):
-        found = f"{topic} is compacted, which deletes all but each key's last record"
-        yield Finding("topics", "fault", found, "Set its cleanup.policy to delete.")
-    if estimates not in missing | compacted:
-        found = f"{estimates} is not compacted, so an idle line's estimate will expire"
-        yield Finding("topics", "warning", found, "Set its cleanup.policy to compact.")
-    if missing:
-        found = f"missing: {', '.join(sorted(missing))}"
-        yield Finding("topics", "warning", found, "Start a worker, which makes them.")
-        return None
-    yield Finding("topics", "ok", "all exist")
-    return cluster
-
-
-def _progress(cluster: Cluster, store: Store, settings: Settings, topics: list[str]) -> Finding:
+def _progress(cluster: Cluster, store: Store, settings: Settings) -> Finding:
     def lag() -> int:
-        return sum(lag_behind(topic_ends(cluster, topics), store.offsets()).values())
+        return sum(lag_behind(topic_ends(cluster, settings), store.offsets(), settings).values())
 
     try:
-        partitions = list(topic_ends(cluster, topics))
-        resume_positions(cluster, settings.service.deployment, partitions, store.offsets(), False)
+        topics = cluster.describe(input_topics(settings))
+        partitions = [partition for topic in topics.values() for partition in topic.partitions]
+        resume_positions(cluster, settings.kafka, partitions, store.offsets(), False)
     except EventsLostError as error:
         found, _, remedy = str(error).rpartition("\n")
         return Finding("lag", "fault", found, remedy)

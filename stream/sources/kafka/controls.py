@@ -1,6 +1,6 @@
-"""Resets and acknowledgements as records on an input topic, in order with their line's events.
+"""Resets and acknowledgements that lie on an input topic, where workers of format 1 wrote them.
 
-A control record is a JSON array, which no reader takes for an event. So it is looked for only among
+Such a record is a JSON array, which no reader takes for an event. So it is looked for only among
 the messages that a reader turned down, and costs the others nothing.
 """
 
@@ -11,10 +11,6 @@ from defectwatch.controls import Ack, Reset
 PREFIX = b'["defectwatch",'
 
 _decode = msgspec.json.Decoder(tuple[str, str, Reset | Ack]).decode
-
-
-def encode(deployment: str, control: Reset | Ack) -> bytes:
-    return msgspec.json.encode(("defectwatch", deployment, control))
 
 
 def decode(value: bytes | None) -> tuple[str, Reset | Ack] | None:
@@ -29,5 +25,5 @@ def decode(value: bytes | None) -> tuple[str, Reset | Ack] | None:
 
 
 def disarm(value: bytes | None) -> bytes | None:
-    """Something posted as an event must be rejected, not obeyed."""
+    """Something sent to an input topic as an event must be rejected, not obeyed."""
     return b" " + value if value and value.startswith(PREFIX) else value

@@ -4,8 +4,9 @@ import logging
 from collections.abc import Mapping, Sequence
 
 from defectwatch.errors import DefectwatchError
-from stream.kafka.offsets import Partition, Position
-from stream.kafka.topics import Cluster
+from defectwatch.settings.kafka import KafkaSettings
+from stream.kafka.cluster import Cluster
+from stream.kafka.offsets import Partition, Position, posts_mark
 
 _log = logging.getLogger(__name__)
 
@@ -16,26 +17,30 @@ class EventsLostError(DefectwatchError):
 
 def resume_positions(
     cluster: Cluster,
-    group: str,
+    kafka: KafkaSettings,
     partitions: Sequence[Partition],
     stored: Mapping[str, bytes],
     accept_loss: bool,
-) -> dict[Partition, Position]:
-    topics = cluster.describe(sorted({partition.topic for partition in partitions}))
-    firsts = cluster.first_offsets(partitions)
-    ends = cluster.end_offsets(partitions, committed=False)
-    unknown = [partition for partition in partitions if str(partition) not in stored]
+) -> dict[str, Position]:
+    """In each of these partitions, and in the posts for each, by the name that the store has."""
+    posts = Partition(kafka.posts_topic, 0)
+    parts = {str(p): p for p in partitions} | {posts_mark(posts, p): posts for p in partitions}
+    topics = cluster.describe(sorted({partition.topic for partition in parts.values()}))
+    firsts = cluster.first_offsets([*partitions, posts])
+    ends = cluster.end_offsets([*partitions, posts], committed=False)
     # Kafka's copy of the offsets tells an emptied store from a new deployment.
-    counted_before = cluster.group_offsets(group) if unknown else {}
+    counted_before = cluster.group_offsets(kafka.group) if parts.keys() - stored.keys() else {}
+    if any(name.startswith(posts_mark(posts, "")) for name in stored):
+        counted_before.pop(posts, None)  # then a partition with no mark in the posts is a new one
     positions, losses = {}, []
-    for partition in partitions:
+    for name, partition in parts.items():
         topic_id, first, end = topics[partition.topic].id, firsts[partition], ends[partition]
-        position = Position.decode(stored.get(str(partition)))
+        position = Position.decode(stored.get(name))
         if position is None:
             position = Position(topic_id, first)
-            if counted_before.get(partition, 0) > 0:
+            if counted_before.pop(partition, 0) > 0:
                 losses += _rebuild_losses(cluster, partition, first)
-        elif position.topic_id != topic_id:
+        elif not position.is_in(topic_id):
             _log.warning(
                 "%s was deleted and made again: reading it from its start. Whatever the old one "
                 "held from offset %d on was not counted",
@@ -53,7 +58,8 @@ def resume_positions(
                 f"{partition}: counted up to offset {position.offset} but now ends at {end}, "
                 "so Kafka has lost records"
             )
-        positions[partition] = Position(topic_id, min(max(position.offset, first), end))
+        positions[name] = Position(topic_id, min(max(position.offset, first), end))
+    losses = list(dict.fromkeys(losses))
     if losses and not accept_loss:
         raise EventsLostError(
             "\n  ".join(["stopped, because the counts would not be exact:", *losses])
@@ -69,7 +75,8 @@ def _rebuild_losses(cluster: Cluster, partition: Partition, first: int) -> list[
     emptied = f"{partition}: Redis has lost its state, and"
     if first > 0:
         return [f"{emptied} Kafka no longer holds offsets 0 to {first - 1}"]
-    if cluster.is_compacted(partition.topic):
+    if is_compacted := cluster.is_compacted(partition.topic):
         return [f"{emptied} compaction may have removed events"]
-    _log.warning("%s it will be rebuilt from the topic", emptied)
+    doubt = ", which we may not check for compaction" if is_compacted is None else ""
+    _log.warning("%s it will be rebuilt from the topic%s", emptied, doubt)
     return []

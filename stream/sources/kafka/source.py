@@ -1,21 +1,26 @@
 """Reads the input topics in batches: small ones when caught up, large ones under a backlog.
 
-The offsets in the store are the truth. The consumer group only shares out the partitions.
+The offsets in the store are the truth. The consumer group only shares out the partitions; every
+worker also reads the posts, and takes those of its own partitions.
 """
 
 import logging
 import time
 from collections.abc import Sequence
+from functools import cache
 from typing import Any
 
 from confluent_kafka import TopicPartition
 
 from defectwatch.engine.plant import Outcome
+from defectwatch.errors import DefectwatchError
 from defectwatch.events import Tick
 from stream.kafka import clients
-from stream.kafka.offsets import Partition, Position
-from stream.kafka.topics import Cluster
-from stream.sources.kafka.chunk import read_chunks
+from stream.kafka.browse import browse
+from stream.kafka.cluster import Cluster
+from stream.kafka.offsets import Partition, Position, posts_mark
+from stream.sources.kafka.chunk import read_chunks, read_runs
+from stream.sources.kafka.merge import Merge
 from stream.sources.kafka.resume import resume_positions
 from stream.sources.kafka.watch import Watch
 from stream.sources.readers import Readers
@@ -67,18 +72,20 @@ class KafkaSource:
         self._backlog = worker.backlog
         self._watch = watch
         self._accept_loss = accept_loss
-        self._group = settings.service.deployment
+        self._deployment = settings.service.deployment
+        self._kafka = settings.kafka
+        self._posts = Partition(settings.kafka.posts_topic, 0)
         self._all_partitions: frozenset[str] = frozenset()
         self._assigned: list[Partition] = []
         self._assigned_at_s = time.time()
-        self._positions: dict[Partition, Position] = {}
+        self._merge: Merge | None = None  # None while nothing is read
         self._stored: dict[str, bytes] = {}  # as they will be once the last batch is committed
         self._committed: dict[str, bytes] = {}
         self._rewinds_wanted, self._rewinds_made = 0, 0
         self._next_check_s = self._ids_checked_s = 0.0
         self._health.starting.add(_JOINING)
         self._consumer: Any = clients.consumer(
-            cluster.bootstrap, settings.kafka, self._group, _CONSUMER_OPTIONS
+            cluster.bootstrap, settings.kafka, settings.kafka.group, _CONSUMER_OPTIONS
         )
         self._consumer.subscribe(
             readers.topics, on_assign=self._on_assign, on_revoke=self._on_revoke
@@ -101,100 +108,113 @@ class KafkaSource:
         try:
             if self._rewinds_made != self._rewinds_wanted:
                 self._resume()
-            parcels = self._gather()
-            return self._batch(parcels) if self._still_in_place(parcels) else None
+            if self._merge is None:
+                self._consumer.poll(0.05)
+                return None
+            parcels = self._gather(self._merge)
+            is_in_place = self._still_in_place(self._merge, parcels)
+            return self._batch(self._merge, parcels) if is_in_place else None
         except BaseException:
             self._rewinds_wanted += 1  # messages were taken that are now in no batch
             raise
 
     def _resume(self) -> None:
+        if self._merge:
+            self._merge.close()
         self._consumer.assign([])
         self._consumer.poll(0)  # a rebalance must go ahead even while the store is down
-        wanted, self._positions, self._stored, self._committed = self._rewinds_wanted, {}, {}, {}
-        if self._assigned:
+        wanted, self._merge, self._stored, self._committed = self._rewinds_wanted, None, {}, {}
+        if assigned := self._assigned:
             stored = self._store.offsets()
-            self._positions = resume_positions(
-                self._cluster, self._group, self._assigned, stored, self._accept_loss
+            starts = resume_positions(
+                self._cluster, self._kafka, assigned, stored, self._accept_loss
             )
-            self._stored = {str(p): stored.get(str(p), b"") for p in self._assigned}
+            ends = self._cluster.end_offsets([*assigned, self._posts], committed=False)
+            self._stored = {name: stored.get(name, b"") for name in starts}
+            merge = Merge(
+                self._consumer, assigned, self._kafka, starts, ends, cache(self._read_places)
+            )
             self._consumer.assign(
-                [TopicPartition(*p, at.offset) for p, at in self._positions.items()]
+                [TopicPartition(*p, at.offset) for p, at in merge.fetched_up_to().items()]
             )
+            self._merge = merge
         self._rewinds_made = wanted
 
-    def _gather(self) -> list[Parcel]:
-        first = self._consumer.poll(_IDLE_S if self._positions else 0.05)
-        if first is None:
-            return []
-        messages = [first, *self._consumer.consume(_CHUNK_MESSAGES - 1, _LINGER_S)]
+    def _read_places(self) -> dict[bytes, bytes]:
+        try:
+            found = browse(self._cluster.bootstrap, self._kafka, self._kafka.places_topic)
+            return {message.key(): message.value() for message in found}
+        except DefectwatchError as error:
+            raise ConnectionError(str(error)) from error
+
+    def _gather(self, merge: Merge) -> list[Parcel]:
+        first = self._consumer.poll(_IDLE_S)
+        messages = (
+            []
+            if first is None
+            else [first, *self._consumer.consume(_CHUNK_MESSAGES - 1, _LINGER_S)]
+        )
         parcels: list[Parcel] = []
         count = size = 0
         deadline_s = time.monotonic() + _BATCH_S
         while self._rewinds_made == self._rewinds_wanted:
-            for chunk, read in (
-                read_chunks(messages, self._readers, self._group) if messages else ()
-            ):
-                parcels += read
-                self._advance(chunk.next_offsets())
-                size += len(chunk.packed)
-            count += len(messages)
+            if (runs := merge.order(messages)) is None:
+                chunks = read_chunks(messages, self._readers, self._deployment, merge.advance)
+            else:
+                chunks = read_runs(runs, self._readers, self._deployment)
+            for read in chunks:
+                parcels += read.parcels
+                count, size = count + read.messages, size + read.size
             is_full = count >= _BATCH_MESSAGES or size >= _BATCH_BYTES
-            if is_full or time.monotonic() > deadline_s or not self._has_backlog():
+            is_over = first is None or is_full or time.monotonic() > deadline_s
+            if is_over or not self._has_backlog(merge):
                 break
             messages = self._consumer.consume(_CHUNK_MESSAGES, _LINGER_S)
         return parcels
 
-    def _advance(self, next_offsets: dict[Partition, int]) -> None:
-        for partition, offset in next_offsets.items():
-            position = self._positions[partition]
-            if offset > position.offset:
-                self._positions[partition] = position._replace(offset=offset)
-
-    def _has_backlog(self) -> bool:
+    def _has_backlog(self, merge: Merge) -> bool:
         waiting = 0
-        for partition, position in self._positions.items():
+        for partition, position in merge.fetched_up_to().items():
             _, end = self._consumer.get_watermark_offsets(TopicPartition(*partition), cached=True)
             waiting += max(0, end - position.offset)
         return waiting > _CHUNK_MESSAGES // 4
 
-    def _still_in_place(self, parcels: list[Parcel]) -> bool:
+    def _still_in_place(self, merge: Merge, parcels: list[Parcel]) -> bool:
         """False if what was read may not follow on from the last batch, or nothing is due."""
         now_s = time.monotonic()
         is_due = bool(parcels) or now_s >= self._next_check_s
-        if self._rewinds_made != self._rewinds_wanted or not self._positions or not is_due:
+        if self._rewinds_made != self._rewinds_wanted or not is_due:
             return False
         if now_s - self._ids_checked_s > _TOPIC_ID_TRUSTED_S:
-            topics = self._cluster.describe(self._readers.topics)
-            if any(topics[p.topic].id != at.topic_id for p, at in self._positions.items()):
+            topics = self._cluster.describe([*self._readers.topics, self._posts.topic])
+            if not all(at.is_in(topics[p.topic].id) for p, at in merge.fetched_up_to().items()):
                 self._rewinds_wanted += 1
                 return False
             self._all_partitions = frozenset(str(p) for t in topics.values() for p in t.partitions)
             self._ids_checked_s = now_s
         return True
 
-    def _batch(self, parcels: list[Parcel]) -> _Polled:
+    def _batch(self, merge: Merge, parcels: list[Parcel]) -> _Polled:
         if time.monotonic() >= self._next_check_s:
+            merge.pass_gaps()
             parcels += self._once_a_second()
-        starts = self._stored
-        self._stored = {str(p): position.encode() for p, position in self._positions.items()}
+        starts, self._stored = self._stored, merge.stored_form()
         ends = dict(self._stored.items() - starts.items())
-        own = frozenset(self._stored)
-        is_first = Partition(self._readers.topics[0], 0) in self._positions
+        own = frozenset(map(str, merge.positions))
+        is_first = Partition(self._readers.topics[0], 0) in merge.positions
         return _Polled(
             parcels=parcels,
             source=self.name,
             starts=starts,
             ends=ends,
             share=Share(own, self._all_partitions - own, takes_the_rest=is_first),
+            outgoing=merge.take_places(),
             rewinds=self._rewinds_made,
         )
 
     def _once_a_second(self) -> list[Parcel]:
         """Even an empty batch is committed, which notices a store that has lost writes."""
         self._next_check_s = time.monotonic() + _CHECK_S
-        # The consumer's position also steps over transaction markers and aborted records.
-        passed = self._consumer.position([TopicPartition(*p) for p in self._positions])
-        self._advance({Partition(p.topic, p.partition): p.offset for p in passed})
         self._tell_kafka()
         watching_since_s = max(self._assigned_at_s, self._watch.reachable_since_s)
         return [Parcel(Tick(now_s=self._backlog.caught_up_to_s, watching_since_s=watching_since_s))]
@@ -211,10 +231,13 @@ class KafkaSource:
     def _tell_kafka(self) -> None:
         """For lag tools, and to tell an emptied store from a new one. Never resumed from."""
         committed = self._committed
+        names = {p: str(p) for p in self._assigned}
+        if names:  # their marks in the posts move together
+            names[self._posts] = posts_mark(self._posts, min(names))
         offsets = [
             TopicPartition(*partition, position.offset)
-            for partition in self._assigned
-            if (position := Position.decode(committed.get(str(partition))))
+            for partition, name in names.items()
+            if (position := Position.decode(committed.get(name)))
         ]
         if offsets:
             self._consumer.commit(offsets=offsets, asynchronous=True)

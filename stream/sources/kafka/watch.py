@@ -1,21 +1,23 @@
-"""Compares the input topics' ends with what the deployment has counted."""
+"""Compares the ends of the input topics and of the posts with what the deployment has counted."""
 
 import time
 from collections import deque
 
 from confluent_kafka import KafkaException
 
-from stream.kafka.offsets import Partition, Position
-from stream.kafka.topics import Cluster
+from defectwatch.settings.load import Settings
+from stream.kafka.cluster import Cluster
+from stream.kafka.offsets import Partition, Position, posts_mark
+from stream.kafka.topics import input_topics
 from stream.worker import Worker
 
 
 class Watch:
     """Keeps the worker's backlog up to date."""
 
-    def __init__(self, worker: Worker, cluster: Cluster, topics: list[str]) -> None:
+    def __init__(self, worker: Worker, cluster: Cluster) -> None:
         self._cluster = cluster
-        self._topics = topics
+        self._settings = worker.settings
         self._store = worker.store
         self._health = worker.health
         self._backlog = worker.backlog
@@ -33,30 +35,35 @@ class Watch:
     def _look(self) -> None:
         now_s = time.time()
         try:
-            ends = topic_ends(self._cluster, self._topics)
+            ends = topic_ends(self._cluster, self._settings)
         except KafkaException:
             self.is_reachable, self.reachable_since_s = False, time.time()
             raise
         self.is_reachable = True
         self._ends_seen.append((now_s, ends))
         stored = self._store.offsets()
-        self._backlog.events = {(*p,): lag for p, lag in lag_behind(ends, stored).items()}
+        lags = lag_behind(ends, stored, self._settings)
+        self._backlog.events = {(*p,): lag for p, lag in lags.items()}
         for seen_s, ends_then in reversed(self._ends_seen):
-            if not any(lag_behind(ends_then, stored).values()):
+            if not any(lag_behind(ends_then, stored, self._settings).values()):
                 self._backlog.caught_up_to_s = seen_s
                 break
 
 
-def topic_ends(cluster: Cluster, names: list[str]) -> dict[Partition, Position]:
-    topics = cluster.describe(names)
-    offsets = cluster.end_offsets(p for topic in topics.values() for p in topic.partitions)
-    return {p: Position(topics[p.topic].id, offset) for p, offset in offsets.items()}
+def topic_ends(cluster: Cluster, settings: Settings) -> dict[Partition, Position]:
+    return cluster.ends(cluster.describe([*input_topics(settings), settings.kafka.posts_topic]))
 
 
-def lag_behind(ends: dict[Partition, Position], stored: dict[str, bytes]) -> dict[Partition, int]:
-    lag = {}
-    for partition, end in ends.items():
-        position = Position.decode(stored.get(str(partition)))
-        counted = position.offset if position and position.topic_id == end.topic_id else 0
-        lag[partition] = max(0, end.offset - counted)
-    return lag
+def lag_behind(
+    ends: dict[Partition, Position], stored: dict[str, bytes], settings: Settings
+) -> dict[Partition, int]:
+    """The posts are as far behind as the slowest of their readers."""
+
+    def behind(end: Position, name: str) -> int:
+        position = Position.decode(stored.get(name))
+        counted = position.offset if position and position.is_in(end.topic_id) else 0
+        return max(0, end.offset - counted)
+
+    posts = Partition(settings.kafka.posts_topic, 0)
+    lags = {p: behind(end, str(p)) for p, end in ends.items() if p.topic != posts.topic}
+    return lags | {posts: max(behind(ends[posts], posts_mark(posts, p)) for p in lags)}

@@ -33,7 +33,7 @@ def test_redis_that_would_forget_and_missing_topics(tmp_path, kafka):
     settings = plant_data.LIMITS + '[service]\ndeployment = "never-started"'
     with LocalRedis({"appendonly": "no"}) as redis:
         found = troubles(tmp_path, settings, kafka, redis.url)
-        assert found.keys() == {("persistence", "fault"), ("topics", "warning")}
+        assert found.keys() == {("persistence", "warning"), ("topics", "warning")}
         redis.client().config_set("maxmemory-policy", "allkeys-lfu")
         assert "noeviction" in troubles(tmp_path, settings, kafka, redis.url)["redis", "fault"]
         assert redis.client().dbsize() == 0

@@ -4,8 +4,6 @@ import json
 import time
 from concurrent.futures import ThreadPoolExecutor
 
-from defectwatch.controls import Reset
-from stream.sources.kafka import controls
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.harness.worker import run
@@ -75,7 +73,7 @@ def test_bad_events_are_kept_whole_and_hold_nothing_up(deployment):
         b'{"defects": 1, "exposure": 2}',
         b'{"line": "coil", "defects": 1, "exposure": 0}',
         b'["defectwatch", "not a control"]',
-        controls.encode(deployment.name, Reset(id="ms", line="from-key", time_s=1.8e12)),
+        plant_data.reset_of_format_1(deployment.name, "from-key", time_s=1.8e12),
         b"\x01" * 900_000,
     ]
     with deployment.producer() as producer:
@@ -97,7 +95,7 @@ def test_bad_events_are_kept_whole_and_hold_nothing_up(deployment):
     assert worker.metric("defectwatch_rejects_total") == len(bad)
 
 
-def test_posts_resets_and_acks_go_through_the_topic_in_order(kafka, redis_url):
+def test_posts_resets_and_acks_go_through_a_topic_of_ours_in_order(kafka, redis_url):
     with (
         Deployment(kafka, redis_url) as ours,
         Deployment(kafka, redis_url, topic=ours.topic) as theirs,
@@ -112,9 +110,8 @@ def test_posts_resets_and_acks_go_through_the_topic_in_order(kafka, redis_url):
         assert run("ack", limit["id"], "--by", "shift lead", "--url", worker.url).returncode == 0
         assert run("reset", "a/1", "--why", "new nozzle", "--url", worker.url).returncode == 0
         worker.send([{"line": "a/1", "result": "pass"}] * 5)
-        ours.sent = theirs.sent = [None] * 35
+        ours.sent = [None] * 35
         ours.settle()
-        theirs.settle()
 
         def check(worker):
             assert plant_data.totals_of(worker.json("/api/lines")) == {"a/1": (35, 0, 5)}
@@ -125,13 +122,14 @@ def test_posts_resets_and_acks_go_through_the_topic_in_order(kafka, redis_url):
 
         history = check(worker)
         assert ours.published("alerts") == history
-        assert plant_data.totals_of(their_worker.json("/api/lines")) == {"a/1": (35, 30, 35)}
-        assert len(theirs.published("rejected")) == len(ours.published("rejected")) == 1
+        assert len(ours.published("rejected")) == 1
+        assert ours.messages(ours.topic) == []
+        wait_until(their_worker.is_ready, "the other deployment")
+        assert their_worker.json("/api/lines") == []
 
-        # They are on the topic, so a rebuild meets them again at the same place.
+        # They are on a topic, so a rebuild meets them again at the same place.
         worker.stop()
-        client = ours.store._redis
-        client.delete(*client.keys(f"{ours.name}:*"))
+        ours.empty_store()
         worker.start()
         ours.settle()
         assert [a["id"] for a in check(worker)] == [a["id"] for a in history]

@@ -10,7 +10,8 @@ from confluent_kafka.admin import (
 from kafka import TopicPartition
 
 from state import keys
-from stream.kafka.topics import Cluster, create_missing
+from stream.kafka.cluster import Cluster
+from stream.kafka.topics import create_missing
 from stream.publish.sink import MAX_OUTBOX_ENTRIES
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
@@ -134,7 +135,8 @@ def test_added_partitions_are_read(deployment):
     deployment.produce(EVENTS[:10_000])
     admin = AdminClient({"bootstrap.servers": deployment.kafka})
     admin.create_partitions([NewPartitions(deployment.topic, 13)])[deployment.topic].result()
-    wait_until(lambda: len(deployment.store.offsets()) == 13, "the new partitions to be assigned")
+    last = f"{deployment.topic}:12"
+    wait_until(lambda: last in deployment.store.offsets(), "the new partitions to be assigned")
     deployment.produce(EVENTS[10_000:])
     deployment.assert_exact()
 

@@ -1,20 +1,24 @@
 """confluent-kafka's own client and Avro serializer, against a stand-in for the registry's API."""
 
+import base64
 import json
 import threading
+import uuid
 from datetime import UTC, datetime
 from decimal import Decimal
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
-from confluent_kafka.schema_registry import SchemaRegistryClient
+from confluent_kafka.schema_registry import SchemaRegistryClient, header_schema_id_serializer
 from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 from defectwatch.events import Messages
 from stream.sources.registry import reader_for
+from tests.harness.deployment import Deployment
+from tests.harness.plant_data import totals_of
 from tests.reading import counts, mapping
-from tests.servers.process import HOST
+from tests.servers.process import HOST, wait_until
 
 AREA = {"type": "bytes", "logicalType": "decimal", "precision": 9, "scale": 3}
 SCAN = {
@@ -28,7 +32,9 @@ SCAN = {
     ],
 }
 CHANGE = {"type": "record", "name": "Change", "fields": [{"name": "after", "type": "Scan"}]}
+GUID = "5d1b8a3e-7c44-4f0e-9a52-0c6f1e2d3b4a"
 ANSWERS = {
+    f"/schemas/guids/{GUID}": {"schema": json.dumps(SCAN)},
     "/schemas/ids/1": {"schema": json.dumps(SCAN)},
     "/schemas/ids/2": {"schema": "{}", "schemaType": "JSON"},
     "/schemas/ids/3": {"schema": '"string"'},
@@ -43,7 +49,7 @@ ANSWERS = {
         "version": 1,
         "id": 1,
     },
-    "/subjects/t-value/versions": {"id": 1},
+    "/subjects/t-value/versions": {"id": 1, "guid": GUID},
 }
 
 
@@ -96,6 +102,30 @@ def test_avro_json_and_plain_messages(registry, scan):
     events, problems = reader.read(Messages(values=values, keys=lambda: keys))
     assert (counts(events), problems) == ([("coil", 3, 1.25), ("a", 1, 1), ("a", 1, 1)], [])
     assert events.time_s[0] == 1_798_876_800
+
+
+def test_schema_ids_in_headers_on_kafka_and_a_reject_that_keeps_its_id(registry, kafka, redis_url):
+    config = {
+        "subject.name.strategy": lambda *_: "t-value",
+        "schema.id.serializer": header_schema_id_serializer,
+    }
+    client = SchemaRegistryClient({"url": registry.url})
+    serialize = AvroSerializer(client, json.dumps(SCAN), conf=config)
+    settings = f'input.schema_registry = "{registry.url}"'
+    with Deployment(kafka, redis_url, settings, partitions=1) as deployment:
+        with deployment.producer() as producer:
+            for defects in (3, -1):
+                context = SerializationContext("t", MessageField.VALUE, [])
+                at = datetime.now(UTC)
+                record = {"line": None, "ts": at, "defects": defects, "exposure": Decimal("1.250")}
+                value = serialize(record, context)
+                headers = [*context.headers, ("__key_schema_id", framed(3, b""))]
+                producer.send(deployment.topic, value, b"\x08coil", headers)
+        worker = deployment.worker()
+        (reject,) = wait_until(lambda: deployment.published("rejected"), "the reject")
+        assert totals_of(worker.json("/api/lines")) == {"coil": (1, 3, 1.25)}
+        kept = base64.b64decode(reject["raw_base64"])
+        assert kept == b"\1" + uuid.UUID(GUID).bytes + value
 
 
 def test_a_schema_that_refers_to_another(registry, scan):

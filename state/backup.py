@@ -21,7 +21,6 @@ from state import keys
 from state.forms.settings import upgraded_settings
 from state.lease import Lease
 from state.store import (
-    FORMAT,
     TURN,
     Append,
     Commit,
@@ -124,7 +123,7 @@ def _items(
         raise DefectwatchError(
             "there is no state to back up: check --db, or --redis and --deployment"
         )
-    yield Header(FORMAT)
+    yield Header(store.format())
     yield Progress(*settings, offsets)
     for names in slices(sorted(versions)):
         yield from (Line(name, line.state) for name, line in store.load(names).items())

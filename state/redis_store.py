@@ -25,6 +25,12 @@ from state.store import (
 )
 
 _COMMIT = files("state").joinpath("commit.lua").read_text()
+_PUT_SETTINGS = """#!lua
+local found = tonumber(redis.call('HGET', KEYS[1], 'format') or ARGV[1])
+if found <= tonumber(ARGV[1]) then
+  redis.call('HSET', KEYS[1], 'format', ARGV[1], 'generation', ARGV[2], 'settings', ARGV[3])
+end
+return found"""
 
 # These three may run when memory is full, so that the publisher can go on emptying the outbox.
 _UNMARK = """#!lua flags=allow-oom
@@ -73,6 +79,10 @@ class RedisStore(Store):
         with self._client() as client:
             return dict(client.info())
 
+    def format(self) -> int:
+        with self._client() as client:
+            return int(client.hget(self._key("meta"), "format") or FORMAT)
+
     def settings(self) -> Versioned | None:
         with self._client() as client:
             found, *settings = client.hmget(self._key("meta"), "format", "generation", "settings")
@@ -82,9 +92,9 @@ class RedisStore(Store):
         return Versioned(*settings)
 
     def put_settings(self, settings: Versioned) -> None:
-        meta = {"format": FORMAT, "generation": settings.version, "settings": settings.state}
         with self._client() as client:
-            client.hset(self._key("meta"), mapping=meta)
+            found = client.eval(_PUT_SETTINGS, 1, self._key("meta"), FORMAT, *settings)
+        check_format(found, self._where)
 
     def commit(self, commit: Commit) -> None:
         args: list[Any] = [FORMAT, commit.worker, commit.read_generation, commit.version]

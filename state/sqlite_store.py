@@ -99,7 +99,7 @@ class SqliteStore(Store):
             return True
         if self._rows("PRAGMA application_id") != [(_APPLICATION_ID,)]:
             raise DefectwatchError(f"{self._where} belongs to another program")
-        check_format(self._rows("PRAGMA user_version")[0][0], self._where)
+        check_format(self.format(), self._where)
         return False
 
     def _prepare(self) -> None:
@@ -136,12 +136,16 @@ class SqliteStore(Store):
             rows += self._rows(f"SELECT name, {columns} FROM lines WHERE name IN ({among})", *part)
         return rows
 
+    def format(self) -> int:
+        return int(self._column("PRAGMA user_version")[0])
+
     def settings(self) -> Versioned | None:
         rows = self._rows("SELECT generation, settings FROM settings")
         return Versioned(*rows[0]) if rows else None
 
     def put_settings(self, settings: Versioned) -> None:
         with self._transaction() as db:
+            check_format(self.format(), self._where)
             db.execute("REPLACE INTO settings VALUES (1, ?, ?)", settings)
             db.execute(f"PRAGMA user_version = {FORMAT}")
 
@@ -174,7 +178,7 @@ class SqliteStore(Store):
     def _check(self, commit: Commit) -> None:
         if self._holder(TURN) not in (None, commit.worker):
             raise ConflictError("another worker has the turn")
-        if self._column("PRAGMA user_version") != [FORMAT]:
+        if self.format() != FORMAT:
             raise ConflictError("the format changed")
         if self._column("SELECT generation FROM settings") != [commit.read_generation]:
             raise ConflictError("the settings changed")

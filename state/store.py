@@ -75,12 +75,18 @@ class Store(ABC):
     """Safe to share between threads. Any method may raise StoreUnavailableError."""
 
     @abstractmethod
+    def format(self) -> int:
+        """The format that the store is stamped with."""
+
+    @abstractmethod
     def settings(self) -> Versioned | None:
         """The line settings that all workers use. Their version is the generation."""
 
     @abstractmethod
     def put_settings(self, settings: Versioned) -> None:
-        """Also, in the same step, stamps the store with the present format: this upgrades it."""
+        """Also, in the same step, stamps the store with the present format: this upgrades it.
+
+        Refuses a store of a newer format."""
 
     @abstractmethod
     def commit(self, commit: Commit) -> None:

@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
-from stream.notify.notifier import Notifier
+from stream.notify.wiring import NotifyJob
 from stream.publish.audit import Audit
 from stream.publish.publisher import Publisher
 from stream.runner import Feed, Runner
@@ -25,7 +25,7 @@ class Jobs(NamedTuple):
 
     sources: Sequence[Source[Any]]
     update: UpdateJob
-    notifiers: Sequence[Notifier]
+    notifiers: Sequence[NotifyJob]
     watch: Watch | None
     publisher: Publisher | None
     audit: Audit | None
@@ -43,7 +43,7 @@ def add_agents(runner: Runner, jobs: Jobs) -> None:
         outbox = Feed(publisher.wait_for_outbox, publisher.close)
         runner.agent("publish", publisher.publish_what_is_due, outbox)
 
-    # One agent for each address, so that a slow one holds up no other.
+    # One agent for each address, so that a slow one holds up no other, and one that reroutes.
     for notifier in notifiers:
         runner.agent(notifier.name, notifier.tell, Feed(notifier.wait_for_alerts, notifier.close))
 

@@ -14,7 +14,7 @@ from defectwatch.events import Messages
 from defectwatch.input.reader import Reader
 from defectwatch.settings.input import InputSettings
 from stream.agents import Jobs, add_agents
-from stream.notify.wiring import make_notifiers, reroute_stranded
+from stream.notify.wiring import link_to, make_notifiers
 from stream.runner import Runner
 from stream.update.job import Announce, UpdateJob, log_record
 from stream.update.shared_settings import refuse_misfits
@@ -40,7 +40,6 @@ class Service:
         _compile()
         # The first write to the store, so a start that is refused above changes nothing.
         update = UpdateJob(worker, Updater(worker, outputs.sink), announce)
-        reroute_stranded(worker)
         self._jobs = Jobs(
             inputs.sources, update, notifiers, inputs.watch, outputs.publisher, outputs.audit
         )
@@ -55,6 +54,7 @@ class Service:
         alongside: Callable[[], Coroutine[None, None, None]] | None = None,
     ) -> None:
         """Returns after SIGINT or SIGTERM, and raises whatever else stopped the worker."""
+        link_to(self._jobs.notifiers, *listener.getsockname()[:2])
         # The collector would keep walking the libraries' objects, and each batch's messages.
         gc.freeze()
         gc.set_threshold(50_000, 20, 20)

@@ -60,6 +60,14 @@ def framed_for(reader: Reads, messages: Messages) -> Messages:
     )
 
 
+def unframed(reader: Reads, values: Sequence[bytes]) -> list[bytes]:
+    """Each as plain JSON, or else as it is."""
+    if not isinstance(reader, RegistryReader):
+        return list(values)
+    plain, _ = reader.unframe(values, {})
+    return [new or old for new, old in zip(plain, values, strict=True)]
+
+
 class RegistryReader:
     """Takes the framing off values and keys. Plain JSON, such as an HTTP post's, passes through.
 
@@ -84,8 +92,17 @@ class RegistryReader:
 
     def read(self, messages: Messages) -> Reading:
         messages = framed_for(self, messages)
-        values, problems = list(messages.values), []
         unknown: dict[bytes, str] = {}  # asked for once a call, as it may yet be registered
+        values, problems = self.unframe(messages.values, unknown)
+        fetch_keys = messages.keys
+        keys = fetch_keys and (lambda: [self._key(key, unknown) for key in fetch_keys()])
+        reading = self._reader.read(msgspec.structs.replace(messages, values=values, keys=keys))
+        return Reading(reading.events, sorted(problems + reading.problems))
+
+    def unframe(
+        self, framed: Sequence[bytes | None], unknown: dict[bytes, str]
+    ) -> tuple[list[bytes | None], list[Problem]]:
+        values, problems = list(framed), []
         for row, value in enumerate(values):
             if value and value[0] in _ID_BYTES:
                 try:
@@ -93,10 +110,7 @@ class RegistryReader:
                 except _Unframeable as error:
                     values[row] = None
                     problems.append(Problem(row, str(error)))
-        fetch_keys = messages.keys
-        keys = fetch_keys and (lambda: [self._key(key, unknown) for key in fetch_keys()])
-        reading = self._reader.read(msgspec.structs.replace(messages, values=values, keys=keys))
-        return Reading(reading.events, sorted(problems + reading.problems))
+        return values, problems
 
     def _key(self, key: bytes | None, unknown: dict[bytes, str]) -> bytes | None:
         if not key or key[0] not in _ID_BYTES:

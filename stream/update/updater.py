@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from defectwatch.engine.history import History
 from defectwatch.engine.plant import Outcome
+from defectwatch.input.rejects import rejects_of
 from defectwatch.records import Action, Alert, Estimate, Reject
 from state import keys
 from state.forms.outbox import encode_entry
@@ -119,7 +120,8 @@ class Updater:
             records += outcome.records
             rejects += outcome.rejects
             if parcel.origin:
-                rejects += map(parcel.origin.reject, outcome.problems)
+                counted = outcome.accepted_events
+                rejects += rejects_of(outcome.problems, counted, parcel.origin.reject)
         return Committed(outcomes, [r for r in records if not isinstance(r, Estimate)], rejects)
 
     def _gather(self, batch: Batch, cache: LineCache, committed: Committed) -> Commit:

@@ -11,6 +11,7 @@ from defectwatch.records import Action, Alert, Estimate, Reject
 from state import keys
 from state.store import StoreUnavailableError
 from stream.view import LineView
+from stream.web.alert_history import alert_history
 from stream.web.context import CONTEXT, Context, RefusedError, json_response
 from stream.web.line_series import line_series, most_important
 from stream.web.routing import Routes
@@ -22,7 +23,8 @@ class LogQuery(Struct):
     limit: Annotated[int, Meta(ge=1, le=10**9, description="The newest so many")] = 10_000
 
 
-class AlertsQuery(LogQuery):
+class AlertsQuery(Struct):
+    limit: Annotated[int, Meta(ge=1, le=10**9, description="The newest so many")] | None = None
     line: Annotated[str | None, Meta(description="Only this line's")] = None
     open: bool = False
 
@@ -61,8 +63,9 @@ async def find_line(request: web.Request) -> LineView:
 async def list_alerts(request: web.Request, query: AlertsQuery) -> web.Response:
     """The latest alerts and actions, oldest first; or with `open=true`, the alerts open now."""
     if not query.open:
-        log = keys.ALERTS if query.line is None else keys.alerts_log(query.line)
-        return await _log(request, log, query.limit)
+        context = request.app[CONTEXT]
+        asked = (context.worker.store, context.view, query.line, query.limit)
+        return json_response(await asyncio.to_thread(alert_history, *asked))
     views = await lines_asked_for(request, query.line)
     return json_response([alert for view in views for alert in view.open_alerts])
 

@@ -15,6 +15,8 @@ from stream.web.context import RefusedError, json_response
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Awaitable[Any]])
 
+_FLAG_WORDS = {"": True, "yes": True, "on": True, "no": False, "off": False}
+
 
 class Operation(NamedTuple):
     """An answer is a type, or the media type of a text. Any other status has a Refusal."""
@@ -59,7 +61,9 @@ class Routes:
 
 def _served(operation: Operation) -> Callable[[web.Request], Awaitable[web.StreamResponse]]:
     takes_body = "body" in get_type_hints(operation.handler)
-    known = [f.encode_name for f in msgspec.structs.fields(operation.query or msgspec.Struct)]
+    fields = msgspec.structs.fields(operation.query or msgspec.Struct)
+    known = [field.encode_name for field in fields]
+    flags = {field.encode_name for field in fields if field.type is bool}
 
     async def serve(request: web.Request) -> web.StreamResponse:
         arguments = {}
@@ -67,7 +71,10 @@ def _served(operation: Operation) -> Callable[[web.Request], Awaitable[web.Strea
             _refuse_what_would_be_ignored([name for name, _ in request.query.items()], known)
         if operation.query:
             try:
-                query = dict(request.query)
+                query = {
+                    name: _FLAG_WORDS.get(value.lower(), value) if name in flags else value
+                    for name, value in request.query.items()
+                }
                 arguments["query"] = msgspec.convert(query, operation.query, strict=False)
             except msgspec.ValidationError as error:
                 raise RefusedError(400, f"in the query: {error}") from error

@@ -237,3 +237,13 @@ def test_a_file_that_is_not_ours_is_left_alone(tmp_path):
 def test_an_address_is_shown_without_its_password(url):
     assert "cret" not in without_secrets(url)
     assert "se" not in without_secrets(url).partition("://")[2]
+
+
+def test_starting_never_lowers_the_stamp_of_a_store_that_a_newer_worker_has_upgraded(store):
+    if isinstance(store, SqliteStore):
+        store._db.execute(f"PRAGMA user_version = {FORMAT + 1}")
+    else:
+        store._redis.hset(store._key("meta"), "format", FORMAT + 1)
+    with pytest.raises(DefectwatchError, match=f"format {FORMAT + 1}"):
+        store.put_settings(Versioned(b"g2", b"settings"))
+    assert store.format() == FORMAT + 1

@@ -15,7 +15,7 @@ from state import keys
 from state.forms.settings import encode_settings
 from state.sqlite_store import SqliteStore
 from state.store import FORMAT, Commit, Enqueue, Versioned
-from stream.notify.wiring import reroute_stranded
+from stream.notify.rerouting import Rerouter
 from stream.sources.source import Batch, Parcel
 from stream.update.updater import TryAgainError
 from stream.view import View
@@ -24,7 +24,7 @@ from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.harness.parts import updater_of
 from tests.harness.released import released_program
-from tests.harness.worker import COMMAND, Worker
+from tests.harness.worker import COMMAND, Worker, run
 from tests.servers.process import wait_until
 
 EVENTS = plant_data.make_events(24_000, ids=True)
@@ -65,6 +65,19 @@ def test_a_file_upgrades_under_kills_and_the_last_release_then_refuses_it(releas
         assert (refused.returncode, f"format {FORMAT}" in refused.stderr) == (2, True)
 
 
+def test_a_backup_before_the_upgrade_is_a_way_back_to_the_last_release(released):
+    with Worker(plant_data.LIMITS, program=released) as worker:
+        worker.send(EVENTS[:1000])
+        lines = worker.json("/api/lines")
+        assert run("backup", "plant.backup", cwd=worker.folder).returncode == 0
+        worker.stop()
+        restore = [*released, "restore", "plant.backup", "--db", "back.db"]
+        subprocess.run(restore, cwd=worker.folder, check=True)
+        worker.arguments += ["--db", "back.db"]
+        worker.start()
+        assert worker.json("/api/lines") == lines
+
+
 def test_a_worker_of_the_last_release_stops_once_a_new_one_starts(released, kafka, redis_url):
     with Deployment(kafka, redis_url) as deployment:
         old = deployment.worker(program=released)
@@ -82,6 +95,25 @@ def test_a_worker_of_the_last_release_stops_once_a_new_one_starts(released, kafk
         deployment.produce(EVENTS[16_000:])
         deployment.assert_exact(same_alerts=False)
         wait_until(lambda: new.events == 16_000, "the new worker to have counted all the rest")
+
+
+def test_a_reset_by_the_last_release_and_posts_on_both_sides_survive_a_rebuild(
+    released, kafka, redis_url
+):
+    with Deployment(kafka, redis_url) as deployment:
+        old = deployment.worker(program=released)
+        old.send([{"line": "a", "result": "fail"}] * 3)
+        wait_until(lambda: old.events == 3, "the posts")
+        assert old.post("/api/lines/a/reset").status == 200
+        old.send([{"line": "a", "result": "fail"}])
+        old.stop()
+        new = deployment.worker()
+        new.send([{"line": "a", "result": "pass"}] * 5)
+        deployment.sent = [None] * 9
+        for _ in range(2):
+            deployment.settle()
+            assert plant_data.totals_of(new.json("/api/lines")) == {"a": (9, 1, 6)}
+            deployment.empty_store()
 
 
 def commit_after_a_conflict(updater, item):
@@ -111,7 +143,7 @@ def test_a_newer_workers_settings_and_queues_are_passed_over():
     store.put_settings(Versioned(b"newer", json.dumps(newer).encode()))
     store.commit(Commit(worker="", read_generation=b"newer", enqueues=[Enqueue("omens", b"\xff")]))
 
-    reroute_stranded(WorkerParts(settings, store))
+    Rerouter(WorkerParts(settings, store)).tell(True)
     committed = commit_after_a_conflict(
         updater, plant_data.read([{"line": "a", "result": "NG"}] * 9)
     )

@@ -14,7 +14,7 @@ from confluent_kafka.schema_registry.avro import AvroSerializer
 from confluent_kafka.serialization import MessageField, SerializationContext
 
 from defectwatch.events import Messages
-from stream.sources.registry import reader_for
+from stream.sources.registry import reader_for, unframed
 from tests.harness.deployment import Deployment
 from tests.harness.plant_data import totals_of
 from tests.reading import counts, mapping
@@ -101,6 +101,8 @@ def test_avro_json_and_plain_messages(registry, scan):
     reader = reader_for(mapping(schema_registry=registry.url))
     events, problems = reader.read(Messages(values=values, keys=lambda: keys))
     assert (counts(events), problems) == ([("coil", 3, 1.25), ("a", 1, 1), ("a", 1, 1)], [])
+    again = unframed(reader, [scan, framed(2, plain), plain, scan[:-1]])
+    assert (json.loads(again[0])["defects"], again[1:]) == (3, [plain, plain, scan[:-1]])
     assert events.time_s[0] == 1_798_876_800
 
 

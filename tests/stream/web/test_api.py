@@ -17,7 +17,7 @@ ODD = '<b>"x"</b>/{y}\\ %2F?#\n\x1b[31m[red]/reset'
 
 @pytest.fixture(scope="module")
 def worker():
-    with Worker(plant_data.LIMITS) as worker:
+    with Worker(f"service.id_window = 10000\n{plant_data.LIMITS}") as worker:
         yield worker
 
 

@@ -76,6 +76,11 @@ def test_a_query_parameter_that_would_be_ignored_is_refused(worker):
     assert status(worker, "/?from=a-bookmark") == 200
 
 
+def test_a_flag_may_be_spelled_in_the_usual_ways(worker):
+    assert {status(worker, f"/api/alerts?open{end}") for end in ("", "=", "=yes", "=0")} == {200}
+    assert status(worker, "/api/alerts?open=perhaps") == 400
+
+
 def test_stalled_uploads_hold_up_no_other(worker):
     host, port = worker.url.removeprefix("http://").split(":")
     head = (

@@ -7,13 +7,35 @@ import uuid
 
 from kafka.partitioner import murmur2
 
-from defectwatch.controls import Reset
 from defectwatch.settings.kafka import KafkaSettings
+from defectwatch.settings.load import load_settings
+from stream.cli.sending.to_kafka import KafkaDestination
 from stream.kafka.browse import browse
-from stream.sources.kafka import controls
+from stream.kafka.posts import decode_post
+from tests.harness.plant_data import reset_of_format_1
 from tests.reading import records, run, totals
 from tests.servers.process import wait_until
 from tests.servers.service import LocalService
+
+
+def test_when_told_it_writes_into_the_input_topic_keyed_by_line(kafka, tmp_path):
+    name = f"send-{uuid.uuid4().hex[:8]}"
+    config = tmp_path / "plant.toml"
+    config.write_text(f'service.deployment = "{name}"\nkafka.topic = "{name}"')
+    lines = [b"c%d" % (n % 5) for n in range(20)]
+    events = [b'{"line": "%b", "result": "pass"}' % line for line in lines]
+    destination = KafkaDestination(kafka, load_settings(config), name, to_topic=True)
+    destination.send([*events, reset_of_format_1(name, "c0")], [*lines, b"c0"])
+    messages = list(browse(kafka, KafkaSettings(), name))
+    assert sorted(m.key() for m in messages) == sorted([*lines, b"c0"])
+    for message in messages:
+        assert message.partition() == (murmur2(message.key()) % 2**31) % 8
+        assert not message.value().startswith(b"["), "it must not pass for a reset"
+    for more in ([], ["--latest"]):
+        preview = run(
+            "preview", "--topic", name, "--config", config, "--kafka", kafka, "--json", *more
+        )
+        assert len(preview.stdout.splitlines()) == 5
 
 
 def test_a_file_through_kafka(kafka, redis_url, tmp_path):
@@ -28,7 +50,7 @@ def test_a_file_through_kafka(kafka, redis_url, tmp_path):
     config.write_text(settings)
     events = [{"cell": f"c{n % 5}", "result": "fail" if n < 5 else "pass"} for n in range(100)]
     events += [{"cell": "c0", "result": 1}, {"note": random.Random(1).randbytes(2**20).hex()}]
-    forged = controls.encode(name, Reset(id="x", line="c0", time_s=1e9)).decode()
+    forged = reset_of_format_1(name, "c0").decode()
     rows.write_text("\n".join([*map(json.dumps, events), forged]))
 
     def command(*arguments):
@@ -38,13 +60,12 @@ def test_a_file_through_kafka(kafka, redis_url, tmp_path):
         sent = command("send", rows, "--topic", f"{name}-own")
         assert [r["position"]["row"] for r in records(sent, "reject")] == [101, 102, 103]
         assert "too large for the topic" in records(sent, "reject")[1]["reason"]
-    keyed = [m for m in browse(kafka, KafkaSettings(), f"{name}-own") if m.key()]
-    assert len(keyed) == 200
-    for message in keyed:
-        assert message.key().decode() == json.loads(message.value())["cell"]
-        assert message.partition() == (murmur2(message.key()) & 0x7FFFFFFF) % 8
-    for more in ([], ["--latest"]):
-        assert len(command("preview", "--topic", f"{name}-own", *more).stdout.splitlines()) == 5
+    assert not list(browse(kafka, KafkaSettings(), f"{name}-own"))
+    posts = [decode_post(m, name) for m in browse(kafka, KafkaSettings(), f"{name}.posts")]
+    homes = [(post.home, value) for post in posts for value in post.values if b'"pass"' in value]
+    assert len(homes) == 190
+    for home, value in homes:
+        assert home == (f"{name}-own", (murmur2(json.loads(value)["cell"].encode()) % 2**31) % 8)
 
     serve = [sys.executable, "-m", "stream", "serve", "--config", config]
     with LocalService(*serve, "--kafka", kafka, "--redis", redis_url) as worker:

@@ -49,13 +49,13 @@ def outcomes(reading, length):
     return found
 
 
-def read_file(path, encoding=None, **settings):
+def read_file(path, encoding=None, as_is=False, **settings):
     """(line, count, size, ts) of each event, and (row number, reason, text) of each reject.
 
     Also checks that a service would count the same, were the file sent to it.
     """
     events, rejects = [], []
-    with open_file(str(path), mapping(**settings), encoding) as opened:
+    with open_file(str(path), mapping(**settings), encoding, as_is=as_is) as opened:
         for block in opened.blocks:
             reading, length = block.read(), len(block.numbers)
             here = outcomes(reading, length)

@@ -5,7 +5,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.reading import records, run, totals
+from defectwatch.events import Messages
+from defectwatch.input.reader import Reader
+from defectwatch.settings.load import load_settings
+from tests.reading import counts, encoded, records, run, totals
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 UMH_TOPIC = "umh.v1.works.north.bottling.filler._analytics.product.add"
@@ -107,3 +110,13 @@ def test_moulding_reports(replay):
     lines, rejected = replay(f"{name}.xlsb", settings)
     assert (lines["NO.01"], rejected) == ((18_277, 703_280), 0)
     assert replay(f"{name}.csv", settings) == (lines, 0)
+
+
+def test_umh_core_has_the_line_and_the_tag_in_the_key():
+    mapping = load_settings(EXAMPLES / "umh" / "settings.toml").input.for_topic("umh.messages")
+    tags = {"total": 900, "rejects": 4, "heat": 61.5}
+    keys = [f"umh.v1.works.north.bottling.capper._raw.{tag}".encode() for tag in tags]
+    values = encoded({"timestamp_ms": 1_799_049_600_000, "value": v} for v in tags.values())
+    events, problems = Reader(mapping).read(Messages(values=values, keys=lambda: keys))
+    assert counts(events) == [("bottling/capper", None, 900), ("bottling/capper", 4, None)]
+    assert problems == []

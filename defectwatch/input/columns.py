@@ -93,7 +93,7 @@ class Columns:
         None for a column, that it leaves to `parse`, and must otherwise agree with `parse`.
         """
         values = self.values.get(path)
-        if values is None:
+        if not values:
             return np.full(self.length, np.nan)
         numbers = shortcut(values)
         if numbers is None and (filled := _filled(values)) is not None:

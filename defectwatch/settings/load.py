@@ -69,10 +69,10 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
     )
     _check_together(_convert(settings.defaults, LineSettings, "defaults"), "defaults")
     lookup = LineSettingsLookup(settings)
+    _check_overlaps(settings.lines, lookup)
     for key in settings.lines:
         if name := usual_name(key) if is_pattern(key) else key:
             _check_together(lookup(name), f'lines."{key}"')
-    _check_overlaps(settings.lines, lookup)
     return settings
 
 
@@ -82,13 +82,14 @@ def _check_overlaps(lines: dict[str, Table], lookup: LineSettingsLookup) -> None
     for (warns, first), (limits, second) in itertools.permutations(patterns.items(), 2):
         if first.get("warn", 0) <= second.get("limit", math.inf):
             continue
-        if ("limit" in first and "warn" in second) or not (name := name_matching(warns, limits)):
+        name = None if "limit" in first and "warn" in second else name_matching(warns, limits)
+        if name is None:
             continue
         line = lookup(name)
-        if line.limit and line.warn and line.warn > line.limit:
+        if (line.warn, line.limit) == (first["warn"], second["limit"]):
             raise SettingsError(
-                f'lines."{warns}".warn: {line.warn:g} is above the `limit` of lines."{limits}", '
-                f"{line.limit:g}, and a line such as {name!r} gets both"
+                f'lines."{warns}".warn: {first["warn"]:g} is above the `limit` of lines."{limits}", '
+                f"{second['limit']:g}, and a line such as {name!r} gets both"
             )
 
 

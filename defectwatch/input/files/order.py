@@ -13,6 +13,7 @@ from defectwatch.events import Reading
 from defectwatch.input.columns import Mask
 from defectwatch.input.fields import SENT_LATER_FIELD
 from defectwatch.input.files.block import Block
+from defectwatch.input.files.counter_falls import count_falls
 from defectwatch.input.files.input_file import FileError, InputFile
 from defectwatch.input.files.read_rows import LATER, ReadRows
 from defectwatch.input.files.repeated_hour import RepeatedHours, steps_back
@@ -20,6 +21,7 @@ from defectwatch.input.files.row_texts import RowTexts, Texts
 from defectwatch.input.files.sorting import Sorter
 from defectwatch.input.files.spool import Span, Spool
 from defectwatch.input.members import with_member
+from defectwatch.settings.input import InputSettings
 
 
 @dataclass
@@ -54,16 +56,16 @@ class _OrderedBlock:
 def ordered_blocks(
     input_file: InputFile,
     from_the_top: Callable[[], Iterator[Block]],
+    mapping: InputSettings,
     *,
     as_is: bool,
-    has_zone: bool,
 ) -> Iterator[Block]:
     """Even `as_is`, a file's local times in an hour that clocks repeat are settled."""
     blocks = from_the_top()  # at once, so that a fault in the header is found on opening
-    ordering = _Ordering(input_file, from_the_top, as_is=as_is, has_zone=has_zone)
+    ordering = _Ordering(input_file, from_the_top, mapping, as_is=as_is)
     if input_file.size is None:
         return blocks if as_is else ordering.of_pipe(blocks)
-    return blocks if as_is and not has_zone else ordering.of_file(blocks)
+    return blocks if as_is and not mapping.timezone else ordering.of_file(blocks)
 
 
 class _Ordering:
@@ -71,16 +73,19 @@ class _Ordering:
         self,
         input_file: InputFile,
         from_the_top: Callable[[], Iterator[Block]],
+        mapping: InputSettings,
         *,
         as_is: bool,
-        has_zone: bool,
     ) -> None:
         def again() -> Iterator[Block]:
             yield from from_the_top()
 
         self._input_file = input_file
         self._as_is = as_is
-        self._hours = RepeatedHours() if has_zone else None
+        self._hours = RepeatedHours() if mapping.timezone else None
+        # A long table may list one counter after the other, so its own order proves nothing.
+        self._counters_decide = mapping.cumulative and not mapping.pivot
+        self._fault: FileError | None = None
         self._spool = Spool(input_file.cleanup)
         self._raws = RowTexts(again(), _raws_of, input_file.cleanup)
         self._sendable = RowTexts(again(), methodcaller("messages"), input_file.cleanup)
@@ -100,46 +105,55 @@ class _Ordering:
         return block
 
     def of_file(self, blocks: Iterator[Block]) -> Iterator[Block]:
-        sorter = Sorter(self._spool)
-        in_doubt: list[Span] = []
-        place, time_s, fault = 0, -math.inf, None
-        while True:
-            try:
-                block = next(blocks)
-            except StopIteration:
-                break
-            except FileError as error:  # the rows before it still count
-                fault = error
-                break
-            part = ReadRows.of(block, place, time_s)
-            place, time_s = place + len(part.rows), part.rows["time_s"][-1]
-            if self._hours:
-                self._hours.note(part)
-            if part.events.or_later_s is not None:
-                in_doubt.append(self._spool.put(part))
-            elif self._as_is and not in_doubt:
-                yield self._block(part)
+        parts = self._read(blocks)
+        if self._hours:
+            parts = self._settled(parts, self._hours)
+        for part in parts if self._as_is else self._sorted(parts):
+            yield _OrderedBlock(part, self._raws, self._sendable)
+        if self._fault:
+            raise self._fault
+
+    def _read(self, blocks: Iterator[Block]) -> Iterator[ReadRows]:
+        place, time_s = 0, -math.inf
+        try:
+            for block in blocks:
+                part = ReadRows.of(block, place, time_s)
+                place, time_s = place + len(part.rows), part.rows["time_s"][-1]
+                yield part
+        except FileError as fault:
+            self._fault = fault  # the rows before it still count
+
+    def _settled(self, parts: Iterator[ReadRows], hours: RepeatedHours) -> Iterator[ReadRows]:
+        """From the first time that is in doubt, the rows wait until all have been seen."""
+        waiting: list[Span] = []
+        for part in parts:
+            hours.note(part)
+            if waiting or part.events.or_later_s is not None:
+                waiting.append(self._spool.put(part))
             else:
-                sorter.add(self._keyed(part))
+                yield part
+        for span in waiting:
+            yield hours.settle(self._spool.get(span))
+
+    def _sorted(self, parts: Iterator[ReadRows]) -> Iterator[ReadRows]:
+        sorter = Sorter(self._spool)
+        as_written: list[Span] = []
+        for part in parts:
+            sorter.add(part)
+            if self._counters_decide:
+                as_written.append(self._spool.put(part))
             self._input_file.on_progress("Ordering", self._input_file.done)
-        for span in in_doubt:
-            assert self._hours
-            sorter.add(self._keyed(self._hours.settle(self._spool.get(span))))
+        chosen = sorter.in_order()
+        # Where counters rise more steadily as they were written, it is the clock that was wrong.
+        if as_written and not sorter.came_in_order:
+            falls = count_falls(part.events for part in sorter.in_order())
+            if falls > count_falls(self._spool.get(span).events for span in as_written):
+                chosen = map(self._spool.get, as_written)
         done = 0
-        for part in sorter.in_order():
-            yield self._block(part)
+        for part in chosen:
             done += len(part.rows)
             self._input_file.done = done / sorter.length
-        if fault:
-            raise fault
-
-    def _keyed(self, part: ReadRows) -> ReadRows:
-        if self._as_is:
-            part.rows["time_s"] = 0
-        return part
-
-    def _block(self, part: ReadRows) -> Block:
-        return _OrderedBlock(part, self._raws, self._sendable)
+            yield part
 
 
 def _raws_of(block: Block) -> Texts:

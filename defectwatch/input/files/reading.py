@@ -60,8 +60,7 @@ def open_file(
     try:
         with InputFile(path, encoding) as input_file:
             from_the_top = partial(_blocks, input_file, Fields(mapping), topic)
-            has_zone = mapping.timezone is not None
-            blocks = ordered_blocks(input_file, from_the_top, as_is=as_is, has_zone=has_zone)
+            blocks = ordered_blocks(input_file, from_the_top, mapping, as_is=as_is)
             yield OpenFile(input_file, blocks)
     except FileError as error:
         name = "standard input" if path == "-" else printable(path)

@@ -1,5 +1,6 @@
 """A stable sort by time of more rows than fit in memory."""
 
+import math
 from bisect import bisect_left
 from collections.abc import Iterator
 from typing import Any
@@ -25,6 +26,8 @@ class Sorter:
 
     def __init__(self, spool: Spool) -> None:
         self.length = 0
+        self.came_in_order = True
+        self._last: _Key = (-math.inf, -1)
         self._spool = spool
         self._run: list[ReadRows] = []
         self._run_rows = 0
@@ -32,9 +35,11 @@ class Sorter:
 
     def add(self, part: ReadRows) -> None:
         self.length += len(part.rows)
+        self.came_in_order &= self._last < _key(part.rows[0]) and _is_sorted(part.rows)
+        self._last = _key(part.rows[-1])
         self._run.append(part)
         self._run_rows += len(part.rows)
-        if self._run_rows >= RUN_ROWS:
+        if self._run_rows >= RUN_ROWS or self.came_in_order:
             self._end_run()
 
     def in_order(self) -> Iterator[ReadRows]:
@@ -57,10 +62,8 @@ class Sorter:
                 yield merged.take(np.arange(ready)) if left else merged
 
     def _end_run(self) -> None:
-        pages = [part for part in self._run if len(part.rows)]
-        self._run, self._run_rows = [], 0
-        ends = [_key(page.rows[end]) for page in pages for end in (0, -1)]
-        if ends != sorted(ends) or not all(_is_sorted(page.rows) for page in pages):
+        pages, self._run, self._run_rows = self._run, [], 0
+        if pages and not self.came_in_order:
             run = joined(pages)
             order = _order(run.rows)
             pages = [run.take(order[at : at + PAGE_ROWS]) for at in range(0, len(order), PAGE_ROWS)]

@@ -9,7 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from defectwatch.limits import MAX_COUNT
-from tests.reading import outcomes, read
+from tests.reading import counts, outcomes, read
 
 WORDS = ["a", " a", "b", "", "ok", "NG", "skip", "1", "1.5", "1,234", "2027-01-02T08:00:00Z"]
 WORDS += ["2027-01-02", "20270102", "01/02/2027", "13.01.2027 08:00", "\ud800", "é", "\0"]
@@ -45,6 +45,8 @@ MAPPINGS = [
     {"defect_types": ["x", "y"], "when_absent": {"defective": 0}, "ts_format": "%Y%m%d"},
     {"defects": "x[]", "exposure": "y", "default_line": "d", "ignore": {"good": 1}},
     {"cumulative": True, "rollover": 100},
+    {"line": "x.y[x=NG].y[0]", "result": ["x.y[-1].x", "result"], "ts": ["ts", "y"]},
+    {"pivot": {"name": "line", "value": "inspected"}, "good": "b", "timezone": "Asia/Tehran"},
 ]
 
 
@@ -56,12 +58,25 @@ def test_neighbours_change_nothing(settings, messages):
     assert outcomes(reading, 3 * len(messages)) == alone * 3
 
     events = reading.events
+    is_part = events.cumulative or events.in_parts
     assert sorted(events.lines) == sorted({o[0] for o in alone if isinstance(o, tuple)})
     for count, size, model in zip(events.count, events.size, events.model, strict=True):
-        if events.cumulative:  # a reading may lack either
+        if is_part:  # it may lack either
             count, size = np.nan_to_num([count, size])
         assert 0 <= count <= MAX_COUNT and count == math.floor(count)
         assert 0 <= size <= MAX_COUNT
-        assert events.cumulative or (count <= size if model == 1 else size or not count)
+        assert is_part or (count <= size if model == 1 else size or not count)
     # Names and reasons are published, so they must be valid text.
     "".join([*events.lines, *(problem.reason for problem in reading.problems)]).encode()
+
+
+@given(st.lists(objects | damaged | st.none(), max_size=6))
+def test_neighbours_change_nothing_among_items(messages):
+    def found(messages):
+        events, problems = read(messages, each="x.y", line="x.x", result="x.y[].x", id="y")
+        return [*zip(events.row.tolist(), counts(events), strict=True)], problems
+
+    alone = [found([message]) for message in messages]
+    assert found(messages) == tuple(
+        [(row, what) for row, own in enumerate(alone) for _, what in own[kind]] for kind in (0, 1)
+    )

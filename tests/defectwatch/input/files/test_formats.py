@@ -110,3 +110,14 @@ def test_a_damaged_or_packed_file_is_an_error(tmp_path, start):
     (tmp_path / "a").write_bytes(start + b"x" * 99)
     with pytest.raises(DefectwatchError, match="not "):
         read_file(tmp_path / "a")
+
+
+@pytest.mark.parametrize("cell", ["Z1048576", "XFD9000"])
+def test_a_stray_cell_far_away_is_named_before_the_sheet_is_loaded(tmp_path, cell):
+    book = openpyxl.load_workbook(workbook(tmp_path / "a.xlsx", Data=SHEET, Notes=[["Read me"]]))
+    book["Data"]["Y1000000"].number_format = "0.0"  # a format alone takes no room
+    book["Notes"][cell] = "x"
+    book.save(tmp_path / "a.xlsx")
+    with pytest.raises(DefectwatchError, match=f"'Notes' is nearly empty, but reaches to {cell}"):
+        read_file(tmp_path / "a.xlsx")
+    assert len(read_file(tmp_path / "a.xlsx", sheet="Data")[0]) == 2

@@ -156,3 +156,68 @@ def test_a_damaged_file_gives_rejects_or_an_error_but_no_crash(tmp_path_factory,
         for _, reason, raw in rejects:
             assert reason.encode()
             assert raw in data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+
+
+LOTS = "line;inspected;good\n"
+
+
+@pytest.mark.parametrize("mark", ".,")
+def test_items_are_whole_so_the_mark_is_between_thousands(saved, mark):
+    text = f"{LOTS}a;3.000;2.000\na;6.200;6.143\na;800;799\n".replace(".", mark)
+    events, rejects = read_file(saved(text))
+    assert ([event[1:3] for event in events], rejects) == ([(1000, 3000), (57, 6200), (1, 800)], [])
+
+
+@pytest.mark.parametrize("rows", ["a;3.000;2.000", "a;6.200;6.143\na;1.5;1"])
+def test_counts_that_may_have_decimals_are_not_taken_for_thousands(saved, rows):
+    assert read_file(saved(LOTS + rows))[0] == []
+
+
+@pytest.mark.parametrize("settings", [{}, {"when_absent": {"good": 0}}])
+def test_a_row_with_no_count_at_all_is_passed_over(saved, settings):
+    text = "ts;line;inspected;good\n2027-01-04;a;9;8\n2027-01-05;;;\n;a; ;\n;a;;8\n"
+    events, rejects = read_file(saved(text), inspected="inspected", good="good", **settings)
+    assert (len(events), [number for number, *_ in rejects]) == (1, [5])
+
+
+@pytest.mark.parametrize("separator", ",;\t ")
+def test_only_the_first_columns_of_a_file_without_a_header_need_names(saved, separator):
+    text = "a,50,2,x,y\na,60,3,x,y\na,70,4,5,x,y\na,80,1,x,y\n".replace(",", separator)
+    events, rejects = read_file(saved(text), columns=["line", "inspected", "defective"])
+    assert ([event[2] for event in events], [n for n, *_ in rejects]) == ([50, 60, 80], [3])
+
+
+@pytest.mark.parametrize(
+    ("dates", "expected"),
+    [
+        (["2/3/27", "2/13/27"], "2027-02-03"),
+        (["11/02/27", "12/02/27", "13/02/27"], "2027-02-11"),
+        (["27/02/11", "27/02/12", "27/02/13"], None),
+        (["13/02/27"], None),
+    ],
+)
+def test_two_digit_years(saved, dates, expected):
+    events, _ = read_file(saved("line,result,ts\n" + "".join(f"a,ok,{d} 8:00\n" for d in dates)))
+    assert (events[0][3][:10] if events else None) == expected
+
+
+@pytest.mark.parametrize("chunk_bytes", [101, 2**18])
+@pytest.mark.parametrize("between", [0, 300])
+def test_a_stray_quote_does_not_swallow_the_rows_up_to_the_next(
+    saved, monkeypatch, between, chunk_bytes
+):
+    monkeypatch.setattr(input_file, "CHUNK_BYTES", chunk_bytes)
+    rows = ["line,part,result", 'a,"3 inch,ok', *["a,plain,ng"] * between, 'a,4",ok']
+    events, [(number, why, _)] = read_file(saved("\n".join(rows)))
+    assert (len(events), number) == (between + 1, 2)
+    assert f"not closed until row {between + 3}" in why
+
+
+@pytest.mark.parametrize("length", [300, 600_000])
+@pytest.mark.parametrize("row", ["a,ok\n", '{"line": "a", "result": "ok"}\n'])
+def test_a_run_of_nuls_costs_no_whole_row(saved, monkeypatch, row, length):
+    monkeypatch.setattr(input_file, "MAX_ROW_CHARS", 300_000)
+    header, nuls = "" if "{" in row else "line,result\n", "\0" * length
+    text = nuls + header + row + nuls + row + row[:-1] + nuls + "\n" + row + nuls
+    events, rejects = read_file(saved(text))
+    assert (len(events), [number - bool(header) for number, *_ in rejects]) == (3, [3, 5])

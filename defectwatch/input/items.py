@@ -38,7 +38,7 @@ class Items:
                 values[path] = list(chain.from_iterable(own))
             else:
                 values[path] = _at(column, rows)
-        self.columns = Columns(len(rows), values, self._places)
+        self.columns = Columns(len(rows), values if len(rows) else {}, self._places)
         self.columns.skip(~messages.open[rows])
         for row, counted in enumerate(values.get(COUNTED_FIELD, ())):
             if isinstance(counted, list) and int(self._places[row]) in counted:

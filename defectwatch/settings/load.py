@@ -85,11 +85,11 @@ def _check_overlaps(lines: dict[str, Table], lookup: LineSettingsLookup) -> None
         name = None if "limit" in first and "warn" in second else name_matching(warns, limits)
         if name is None:
             continue
-        line = lookup(name)
-        if (line.warn, line.limit) == (first["warn"], second["limit"]):
+        warn, limit = first["warn"], second["limit"]
+        if (lookup(name).warn, lookup(name).limit) == (warn, limit):
             raise SettingsError(
-                f'lines."{warns}".warn: {first["warn"]:g} is above the `limit` of lines."{limits}", '
-                f"{second['limit']:g}, and a line such as {name!r} gets both"
+                f'lines."{warns}".warn: {warn:g} is above the `limit` of lines."{limits}", '
+                f"{limit:g}, and a line such as {name!r} gets both"
             )
 
 

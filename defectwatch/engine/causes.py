@@ -64,6 +64,11 @@ def after_acknowledging(notes: Notes, cause_id: str, ack: Acknowledgement) -> No
     return structs.replace(notes, open_alerts=still_open, causes=causes)
 
 
+def folded(first: Alert, later: Alert) -> Alert:
+    """One entry that stands for both."""
+    return structs.replace(first, repeats=_added(first.repeats, later))
+
+
 def _opened(open_alerts: tuple[Alert, ...], alert: Alert) -> tuple[Alert, ...]:
     if alert.for_information or (alert.ack and alert.rule in ONE_OFF_RULES):
         return open_alerts
@@ -77,7 +82,7 @@ def _opened(open_alerts: tuple[Alert, ...], alert: Alert) -> tuple[Alert, ...]:
     if len(alike) < 2:
         return alerts
     first, later = alike[0], alike[-1]
-    grown = structs.replace(first, repeats=_added(first.repeats, later))
+    grown = folded(first, later)
     return tuple(grown if other is first else other for other in alerts if other is not later)
 
 

@@ -23,7 +23,7 @@ from state import keys
 from state.forms.lines import read_lines
 from state.store import Commit, ConflictError
 from stream.kafka import clients
-from stream.kafka.topics import Cluster
+from stream.kafka.cluster import Cluster
 from stream.publish.output import signature
 from stream.publish.sink import Sink
 from stream.worker import Worker
@@ -106,7 +106,7 @@ class Audit:
         ends = self._cluster.end_offsets(partitions, committed=False)
         if self._consumer is None or len(self._consumer.assignment()) != len(partitions):
             self.close()
-            group = self._settings.service.deployment
+            group = self._settings.kafka.group
             self._consumer = clients.consumer(self._cluster.bootstrap, self._settings.kafka, group)
             starts = {
                 p: max(first, ends[p] - _RECORDS_LOOKED_BACK)

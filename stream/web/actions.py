@@ -27,14 +27,21 @@ class ResetRequest(msgspec.Struct, forbid_unknown_fields=True):
     by: Name = ""
     why: Reason = ""
 
+    def __post_init__(self) -> None:
+        _refuse_blank(self.by)
+
 
 class AckRequest(msgspec.Struct, forbid_unknown_fields=True):
     by: Annotated[str, msgspec.Meta(min_length=1, max_length=MAX_NAME_CHARS)]
     why: Reason = ""
 
     def __post_init__(self) -> None:
-        if self.by.isspace():
-            raise ValueError("`by` must be a name, not only spaces")
+        _refuse_blank(self.by)
+
+
+def _refuse_blank(name: str) -> None:
+    if name.isspace():
+        raise ValueError("`by` must be a name, not only spaces")
 
 
 class AckQuery(msgspec.Struct):

@@ -4,28 +4,34 @@ import math
 import time
 from typing import NamedTuple
 
-import msgspec
-import numpy as np
-
 from defectwatch.engine.estimates import estimates_of
 from defectwatch.engine.history import TIERS
-from defectwatch.records import Action, Alert, Estimate, Status
+from defectwatch.records import Estimate, Status
 from state import keys
 from state.forms.arrays import POINTS
 from state.forms.lines import read_lines
+from stream.notify.routes import addresses
+from stream.notify.troubles import trouble_of
 from stream.view import LineView
+from stream.web.alert_history import folded_history
 from stream.web.board import pages
-from stream.web.board.pages import TILES_PER_PAGE, Freshness, LinePage, Overview, Range, Tile
+from stream.web.board.pages import (
+    TILES_PER_PAGE,
+    Freshness,
+    LinePage,
+    Overview,
+    Range,
+    ShownStatus,
+    Tile,
+)
 from stream.web.board.ranking import Ranking
-from stream.web.board.series import Curve, Points, Window, longest_usual_pause_s, points_of, seconds
+from stream.web.board.series import Curve, longest_usual_pause_s, points_of
+from stream.web.board.windows import Timeline, timeline
 from stream.web.context import Context, RefusedError
 
-_SPANS_S: dict[Range, float] = {"hour": 3600, "shift": 12 * 3600, "week": 7 * 86_400}
 _LEAST_OVERDUE_S = 300
 _TRENDS_KEPT_S = 10
-_TREND_LEAST_POINTS = 12  # a slow line's trend reaches back past the hour for this many
-
-_decode_record = msgspec.json.Decoder(Alert | Action).decode
+_ACTIONS_SHOWN = 500
 
 
 class _Recent(NamedTuple):
@@ -38,11 +44,12 @@ class LiveBoard:
     def __init__(self, context: Context) -> None:
         self._context = context
         self._store = context.worker.store
+        self._addresses = addresses(context.worker.settings.notify)
         self._ranking = Ranking(self._store, context.view)
         self._recent: dict[str, _Recent] = {}
         self._recent_since_s = -math.inf
 
-    def overview(self, search: str, status: Status | None, page: int) -> Overview:
+    def overview(self, search: str, status: ShownStatus | None, page: int) -> Overview:
         ranking = self._ranking
         ranking.refresh()
         names = ranking.matching(search, status)
@@ -66,21 +73,25 @@ class LiveBoard:
         (stored,) = read_lines(self._store, [name])
         if not stored:
             raise RefusedError(404, f"there is no line {name!r}")
-        (log,) = self._store.read_logs([keys.alerts_log(name)])
-        records = list(map(_decode_record, log))
+        state = stored[name].state
+        notes = state.notes
+        records = folded_history(
+            self._store, name, notes.open_alerts, notes.repeats, _ACTIONS_SHOWN
+        )
         with self._context.view.holding(stored) as lines:
-            points = self._points(estimates_of(lines, [0])[0])
-            span = span or _fitting_range(points)
-            page = pages.line_page(lines, 0, points, _window(points, span), records)
+            past = self._timeline(estimates_of(lines, [0])[0])
+            span = span or past.fitting_range()
+            page = pages.line_page(lines, 0, past.points, past.window(span), records)
         page.range = span
-        page.tile.overdue = _is_overdue(page.estimate, longest_usual_pause_s(points))
+        page.tile.quiet_s = _overdue_s(state.heard_s, longest_usual_pause_s(past.points))
         page.freshness = self._freshness(page.tile)
         return page
 
-    def _points(self, estimate: Estimate, newest: int | None = None) -> Points:
+    def _timeline(self, estimate: Estimate, newest: int | None = None) -> Timeline:
         logs = [keys.history_log(tier, estimate.line) for tier in range(len(TIERS))]
         tiers = self._store.read_logs(logs, newest)
-        return points_of(POINTS.decode(point for tier in tiers for point in tier), estimate)
+        points = points_of(POINTS.decode(point for tier in tiers for point in tier), estimate)
+        return timeline(points, time.time(), estimate.clock_off_s)
 
     def _tile(self, view: LineView) -> Tile:
         if time.monotonic() > self._recent_since_s + _TRENDS_KEPT_S:
@@ -88,45 +99,27 @@ class LiveBoard:
         estimate = view.estimate
         recent = self._recent.get(estimate.line)
         if recent is None or recent.status != estimate.status:
-            points = self._points(estimate, TIERS[0].points)
-            hour = _window(points, "hour")
-            start_s = np.fmin.reduce(points["time_s"][-_TREND_LEAST_POINTS:], initial=hour.start)
-            trend = pages.trend_of(points, hour._replace(start=float(start_s)))
-            recent = _Recent(estimate.status, trend, longest_usual_pause_s(points))
+            past = self._timeline(estimate, TIERS[0].points)
+            trend = pages.trend_of(past.points, past.trend_window())
+            recent = _Recent(estimate.status, trend, longest_usual_pause_s(past.points))
             self._recent[estimate.line] = recent
         tile = pages.tile_of(estimate, view.open_alerts)
-        tile.trend, tile.overdue = recent.trend, _is_overdue(estimate, recent.overdue_after_s)
+        tile.trend, tile.quiet_s = recent.trend, _overdue_s(view.heard_s, recent.overdue_after_s)
         return tile
 
     def _freshness(self, newest: Tile | None) -> Freshness:
         worker = self._context.worker
+        failing = (trouble_of(self._store, address) for address in self._addresses)
         return Freshness(
             now_s=time.time(),
             troubles=worker.health.why_not_ready(),
             behind=worker.backlog.total if worker.backlog.is_long else 0,
-            quiet_since_s=newest.last_s if newest and newest.overdue else None,
+            quiet_s=newest.quiet_s if newest else None,
+            undelivered=[trouble for trouble in failing if trouble],
         )
 
 
-def _is_overdue(estimate: Estimate, after_s: float) -> bool:
-    return time.time() - seconds(estimate.ts) > max(after_s, _LEAST_OVERDUE_S)
-
-
-def _window(points: Points, span: Range) -> Window:
-    # A plant's clock may be ahead of ours.
-    end_s = float(np.fmax.reduce(points["time_s"][-1:], initial=time.time()))
-    if span != "all":
-        return Window("time_s", end_s - _SPANS_S[span], end_s)
-    times_s = points["time_s"][np.isfinite(points["time_s"])]
-    if not len(times_s):
-        return Window("time_s", end_s - _SPANS_S["hour"], end_s)
-    last_s = float(times_s[-1])
-    return Window("time_s", min(float(times_s.min()), last_s - 60), last_s)
-
-
-def _fitting_range(points: Points) -> Range:
-    wanted = min(len(points), _TREND_LEAST_POINTS)
-    for span in _SPANS_S:
-        if (points["time_s"] >= _window(points, span).start).sum() >= wanted:
-            return span
-    return "all"
+def _overdue_s(heard_s: float, after_s: float) -> float | None:
+    """By the service's clock alone, as a line's may be wrong."""
+    quiet_s = time.time() - heard_s
+    return round(quiet_s) if quiet_s > max(after_s, _LEAST_OVERDUE_S) else None

@@ -13,6 +13,7 @@ from defectwatch.engine.lines import Lines
 from defectwatch.records import Action, Alert, Estimate, Status
 from defectwatch.rules import Rule
 from defectwatch.units import Model
+from stream.notify.troubles import Trouble
 from stream.web.board.series import (
     Curve,
     Observed,
@@ -30,6 +31,7 @@ TILES_PER_PAGE = 48
 _TREND_POINTS = 40
 _NEEDS_ATTENTION: tuple[Status, ...] = ("alert", "warn", "silent")
 
+ShownStatus = Literal[Status, "no_limit"]
 Range = Literal["hour", "shift", "week", "all"]
 Rank = tuple[int, bool, float, str]
 
@@ -39,7 +41,7 @@ class Tile(Struct, kw_only=True):
 
     line: str
     model: Model
-    status: Status
+    status: ShownStatus
     rate: tuple[float, float, float] | None
     is_true_rate: bool
     has_defects: bool
@@ -48,7 +50,8 @@ class Tile(Struct, kw_only=True):
     waiting: list[Rule]
     acknowledged_by: str | None
     last_s: float | None
-    overdue: bool = False
+    clock_off_s: float | None
+    quiet_s: float | None = None  # since its last event came, if the next is overdue
     trend: Curve | None = None
 
 
@@ -58,13 +61,14 @@ class Freshness(Struct, kw_only=True):
     now_s: float
     troubles: list[str]
     behind: int  # events waiting to be counted, if they are many
-    quiet_since_s: float | None  # set when even the newest event is overdue
+    quiet_s: float | None  # set when even the line heard from last is overdue
+    undelivered: list[Trouble]
 
 
 class Overview(Struct, kw_only=True):
     """One page of the lines that match a search, worst first. `statuses` counts all lines."""
 
-    statuses: dict[Status, int]
+    statuses: dict[ShownStatus, int]
     matches: int
     page: int
     pages: int
@@ -86,11 +90,16 @@ class LinePage(Struct, kw_only=True):
     freshness: Freshness | None = None
 
 
+def shown_status(estimate: Estimate) -> ShownStatus:
+    """A line with no limit has nothing to be within, so the board does not call it OK."""
+    return "no_limit" if estimate.status == "ok" and estimate.limit is None else estimate.status
+
+
 def tile_of(estimate: Estimate, open_alerts: Sequence[Alert]) -> Tile:
     return Tile(
         line=estimate.line,
         model=estimate.model,
-        status=estimate.status,
+        status=shown_status(estimate),
         rate=judged(estimate) if estimate.total.size else None,
         is_true_rate=estimate.true_rate is not None,
         has_defects=estimate.total.count > 0,
@@ -99,6 +108,7 @@ def tile_of(estimate: Estimate, open_alerts: Sequence[Alert]) -> Tile:
         waiting=list(dict.fromkeys(alert.rule for alert in open_alerts if not alert.ack)),
         acknowledged_by=next((alert.ack.by for alert in open_alerts[::-1] if alert.ack), None),
         last_s=seconds(estimate.ts) if estimate.ts else None,
+        clock_off_s=estimate.clock_off_s,
     )
 
 
@@ -112,10 +122,6 @@ def line_page(
 ) -> LinePage:
     (estimate,) = estimates_of(lines, [slot])
     open_alerts = lines.notes(slot).open_alerts
-    # The log is bounded, and a long fault's bad lots may have pushed its first alerts out.
-    logged = {record.id for record in records}
-    unlogged = [alert for alert in open_alerts if alert.id not in logged]
-    records = sorted([*unlogged, *records], key=lambda record: record.seq)
     return LinePage(
         tile=tile_of(estimate, open_alerts),
         estimate=estimate,

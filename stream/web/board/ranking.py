@@ -3,17 +3,17 @@
 import heapq
 import math
 import time
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable
 
 import msgspec
 
-from defectwatch.records import Status
 from defectwatch.units import printable
 from state import keys
 from state.store import Store
 from stream.view import LineView, View
-from stream.web.board.pages import Rank, rank
+from stream.web.board.pages import Rank, ShownStatus, rank, shown_status
 
 # After reading every line, wait this many times as long as that took.
 _REST = 30
@@ -34,18 +34,18 @@ class Ranking:
         self._store = store
         self._view = view
         self._ranks: dict[str, Rank] = {}
-        self._statuses: dict[str, Status] = {}
+        self._statuses: dict[str, ShownStatus] = {}
         self._searched: dict[str, str] = {}
         self._alerts_seen: set[bytes] = set()
         self._all_due_s = -math.inf
-        self._newest = ("", "")
+        self._newest = (-math.inf, "")
 
     def refresh(self) -> None:
         (alerts,) = self._store.read_logs([keys.ALERTS], _ALERTS_WATCHED)
         if time.monotonic() >= self._all_due_s:
             started_s = time.thread_time()
             views = self._view.all()
-            self._ranks, self._statuses, self._newest = {}, {}, ("", "")
+            self._ranks, self._statuses, self._newest = {}, {}, (-math.inf, "")
             self.update(views)
             self._all_due_s = time.monotonic() + _REST * (time.thread_time() - started_s)
         else:
@@ -57,24 +57,30 @@ class Ranking:
         for view in views:
             estimate, name = view.estimate, view.estimate.line
             self._ranks[name] = rank(estimate, view.open_alerts)
-            self._statuses[name] = estimate.status
-            self._newest = max(self._newest, (estimate.ts or "", name))
+            self._statuses[name] = shown_status(estimate)
+            self._newest = max(self._newest, (view.heard_s, name))
             if name not in self._searched:
-                self._searched[name] = printable(name).casefold()
+                self._searched[name] = f"{_plain(name)} {printable(name).casefold()}"
 
-    def statuses(self) -> dict[Status, int]:
+    def statuses(self) -> dict[ShownStatus, int]:
         return Counter(self._statuses.values())
 
     def newest_line(self) -> str:
-        """The line with the latest event, or "" if there is none."""
+        """The line that was heard from last, or "" if there is none."""
         return self._newest[1]
 
-    def matching(self, search: str, status: Status | None) -> list[str]:
+    def matching(self, search: str, status: ShownStatus | None) -> list[str]:
         """The lines whose names hold every word of the search."""
         names = [name for name, its in self._statuses.items() if status in (None, its)]
-        for word in set(search.casefold().split()):
+        for word in set(_plain(search).split()):
             names = [name for name in names if word in self._searched[name]]
         return names
 
     def worst(self, names: Iterable[str], count: int) -> list[str]:
         return heapq.nsmallest(count, names, self._ranks.__getitem__)
+
+
+def _plain(text: str) -> str:
+    """Without what the eye cannot tell: case, joiners, and the ways to encode one letter."""
+    composed = unicodedata.normalize("NFKC", text).casefold()
+    return "".join(c for c in composed if unicodedata.category(c) != "Cf")

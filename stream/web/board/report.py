@@ -3,19 +3,19 @@
 import base64
 import hashlib
 import re
-from collections import Counter, defaultdict, deque
+from collections import Counter, defaultdict
 from collections.abc import Iterable
-from itertools import islice
 from pathlib import Path
 
 import msgspec
 import numpy as np
 
+from defectwatch.engine.causes import folded
 from defectwatch.engine.counting import Record
 from defectwatch.engine.plant import Plant
 from defectwatch.errors import DefectwatchError
-from defectwatch.records import Alert, Estimate, Status
-from stream.web.board.pages import LinePage, line_page, rank, trend_of
+from defectwatch.records import Alert, Estimate
+from stream.web.board.pages import LinePage, ShownStatus, line_page, rank, shown_status, trend_of
 from stream.web.board.sampling import MAX_LINE_POINTS, WholeSpan
 from stream.web.board.series import Points, Window, points_of, thin
 
@@ -23,7 +23,6 @@ MAX_LINES = 200
 MAX_ALERTS = 5000  # shared among the lines
 _MAX_POINTS = 30_000  # likewise
 _MAX_LINE_ALERTS = 1000
-_MAX_REPEATS = 10
 _DISORDER = 0.05  # times may step back by this share of their span, and still be the axis
 _STATIC = Path(__file__).with_name("static")
 
@@ -34,7 +33,7 @@ class Contents(msgspec.Struct, kw_only=True):
     title: str
     events: int
     rejected: int
-    statuses: dict[Status, int]
+    statuses: dict[ShownStatus, int]
     alerts: list[int]
     pages: list[LinePage]
 
@@ -46,17 +45,20 @@ class Report:
         self.history = WholeSpan()
         self._title = title
         self._fired: Counter[str] = Counter()
-        self._alerts: defaultdict[str, deque[Alert]] = defaultdict(
-            lambda: deque(maxlen=_MAX_LINE_ALERTS)
-        )
+        self._alerts: defaultdict[str, dict[str, Alert]] = defaultdict(dict)  # each line's, by id
 
     def add(self, records: Iterable[Record]) -> None:
-        for record in records:
-            if isinstance(record, Alert):
-                self._fired[record.line] += record.state == "firing"
-                kept = self._alerts[record.line]
-                if not _is_one_too_many(record, kept):
-                    kept.append(record)
+        for alert in records:
+            if not isinstance(alert, Alert):
+                continue
+            self._fired[alert.line] += alert.state == "firing" and not alert.for_information
+            kept = self._alerts[alert.line]
+            if not alert.repeat_of:
+                kept[alert.id] = alert
+            elif first := kept.get(alert.repeat_of):
+                kept[first.id] = folded(first, alert)
+            if len(kept) > _MAX_LINE_ALERTS:
+                del kept[next(iter(kept))]
 
     def write(self, path: Path, plant: Plant, rejected: int = 0) -> None:
         try:
@@ -74,7 +76,7 @@ class Report:
             title=self._title,
             events=sum(estimate.seq for estimate in estimates),
             rejected=rejected,
-            statuses=Counter(estimate.status for estimate in estimates),
+            statuses=Counter(map(shown_status, estimates)),
             alerts=[self._fired[estimate.line] for estimate in shown],
             pages=[self._page(plant, estimate, most_points, most_alerts) for estimate in shown],
         )
@@ -89,17 +91,14 @@ class Report:
         name = estimate.line
         kept = thin(points_of(self.history.stored(name), estimate), points)
         window = _whole_span(kept, estimate)
-        records = list(self._alerts.get(name, ()))[-alerts:]
-        page = line_page(plant.lines, int(plant.lines.slots_of([name])[0]), kept, window, records)
+        slot = int(plant.lines.slots_of([name])[0])
+        latest = list(self._alerts.get(name, {}).values())[-alerts:]
+        listed = {alert.id for alert in latest}
+        standing = [a for a in plant.lines.notes(slot).open_alerts if a.rule in estimate.firing]
+        records = [alert for alert in standing if alert.id not in listed] + latest
+        page = line_page(plant.lines, slot, kept, window, records)
         page.tile.trend = trend_of(kept, window)
         return page
-
-
-def _is_one_too_many(alert: Alert, kept: deque[Alert]) -> bool:
-    """In a long fault every lot is a bad one, and they would crowd out all earlier alerts."""
-    last = list(islice(reversed(kept), _MAX_REPEATS))
-    gists = {(each.cause, each.rule, each.state) for each in (alert, *last)}
-    return len(last) == _MAX_REPEATS and len(gists) == 1
 
 
 def _whole_span(points: Points, estimate: Estimate) -> Window:

@@ -11,9 +11,8 @@ from aiohttp import web
 from msgspec import Meta, Struct
 
 from defectwatch.limits import MAX_NAME_CHARS
-from defectwatch.records import Status
 from stream.web.board.live import LiveBoard
-from stream.web.board.pages import LinePage, Overview, Range
+from stream.web.board.pages import LinePage, Overview, Range, ShownStatus
 from stream.web.context import CONTEXT
 from stream.web.routing import Routes
 
@@ -34,7 +33,7 @@ _SHARED_S = 0.9
 
 class OverviewQuery(Struct, frozen=True):
     search: Annotated[str, Meta(max_length=MAX_NAME_CHARS, description="Words in the name")] = ""
-    status: Status | None = None
+    status: ShownStatus | None = None
     page: Annotated[int, Meta(ge=1, le=10**6)] = 1
 
 

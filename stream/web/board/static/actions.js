@@ -1,4 +1,4 @@
-// The dialog in which a person acknowledges alerts or resets a line.
+// The dialog in which a person acknowledges an alert, adds a note, or resets a line.
 
 import { byId } from "./dom.js";
 import { printable } from "./format.js";
@@ -6,70 +6,83 @@ import { Refusal, service } from "./service.js";
 
 const dialog = byId("dialog");
 const form = dialog.querySelector("form");
-let act;
+// Each opening is a task of its own, as its save may still be under way when the next is opened.
+let shown;
+const failedUnseen = [];
 
-export function askToAcknowledge(alerts, text) {
-  const left = [...alerts];
-  open("Acknowledge", printable(alerts[0].line), text, async (who) => {
-    let answer;
-    // Taken off one by one, so that a second try does not repeat any.
-    for (; left.length; left.shift()) {
-      answer = await service.acknowledge(left[0], who).catch((error) => {
-        if (error.status !== 404) throw error; // else it is no longer open, which is as good
-      });
-    }
-    return answer;
-  });
+export function askToAcknowledge(alert, text, verb = "Acknowledge") {
+  const title = `${verb}: ${printable(alert.line)}`;
+  const save = (typed) => service.acknowledge(alert, typed);
+  open({ verb, title, text, save, first: localStorage.getItem("name") ? form.why : form.by });
 }
 
 export function askToReset(line) {
   const text =
     "The line forgets its counts and starts again from its prior, and its alerts resolve. " +
     "Its history stays. This cannot be undone.";
-  open("Reset", printable(line), text, (who) => service.reset(line, who));
+  const save = (typed) => service.reset(line, typed);
+  // The focus starts on Cancel, so that a second Enter does no harm.
+  open({ verb: "Reset", title: `Reset ${printable(line)}`, text, save, first: byId("cancel") });
 }
 
-function open(verb, name, text, action) {
-  act = action;
-  byId("dialog-title").textContent = `${verb} ${name}`;
-  byId("dialog-text").textContent = text;
-  byId("dialog-problem").textContent = "";
-  byId("token-field").hidden = true;
-  byId("cancel").textContent = "Cancel";
-  Object.assign(byId("confirm"), { textContent: verb, hidden: false });
+function open(task) {
+  shown = task;
+  byId("dialog-title").textContent = task.title;
+  byId("dialog-text").textContent = task.text;
   form.reset();
-  form.by.value = localStorage.getItem("name") ?? "";
+  form.by.value = task.typed?.by ?? localStorage.getItem("name") ?? "";
+  form.why.value = task.typed?.why ?? "";
+  showProgress();
   dialog.showModal();
+  task.first.focus();
 }
 
-function explain(error) {
+function showProgress() {
+  const { verb, problem = "", needsToken, isSaving, isStored } = shown;
+  byId("dialog-problem").textContent = printable(problem);
+  byId("token-field").hidden = !needsToken;
+  byId("cancel").textContent = isSaving || isStored ? "Close" : "Cancel";
+  const textContent = isSaving ? "Saving…" : verb;
+  Object.assign(byId("confirm"), { textContent, hidden: isStored, disabled: isSaving || isStored });
+}
+
+function explain(error, { token }) {
   if (!(error instanceof Refusal)) {
     return "No answer from the service. Look at the alert history before you try again.";
   }
   if (error.status !== 401) return `The service refused: ${error.message}`;
-  const wasAsked = !byId("token-field").hidden;
-  byId("token-field").hidden = false;
-  form.token.select();
-  return wasAsked
+  return token
     ? "That is not the service's token."
     : "This service needs its token (DEFECTWATCH_TOKEN). It is kept until this tab is closed.";
 }
 
 form.addEventListener("submit", async (event) => {
   event.preventDefault();
-  localStorage.setItem("name", form.by.value);
-  if (form.token.value) service.keepToken(form.token.value.trim());
-  byId("confirm").disabled = true;
+  const task = shown;
+  task.typed = { by: form.by.value.trim(), why: form.why.value.trim(), token: form.token.value };
+  localStorage.setItem("name", task.typed.by);
+  Object.assign(task, { isSaving: true, problem: "" });
+  showProgress();
   try {
-    const answer = await act({ by: form.by.value, why: form.why.value });
-    if (answer?.status !== 202) return dialog.close();
-    byId("dialog-problem").textContent = printable(answer.body.message);
-    byId("confirm").hidden = true;
-    byId("cancel").textContent = "Close";
+    const { status, body } = await task.save(task.typed);
+    Object.assign(task, { isStored: true, problem: status === 202 ? body.message : "" });
   } catch (error) {
-    byId("dialog-problem").textContent = explain(error);
-  } finally {
-    byId("confirm").disabled = false;
+    task.problem = explain(error, task.typed);
+    task.needsToken ||= error.status === 401;
   }
+  task.isSaving = false;
+  if (task !== shown || !dialog.open) {
+    if (!task.isStored) failedUnseen.push(task);
+    return reopenFailed();
+  }
+  if (!task.problem) return dialog.close();
+  showProgress();
+  if (task.needsToken) form.token.select();
 });
+
+/** A save that failed after its dialog was closed comes back, with what was typed. */
+function reopenFailed() {
+  if (!dialog.open && failedUnseen.length) open(failedUnseen.shift());
+}
+dialog.addEventListener("close", reopenFailed);
 byId("cancel").addEventListener("click", () => dialog.close());

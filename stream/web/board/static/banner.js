@@ -1,7 +1,7 @@
-// Says so when the figures on the page cannot be trusted to be those of now.
+// Says so when the figures cannot be trusted to be those of now, or alerts do not get through.
 
 import { byId, fill, html, setText } from "./dom.js";
-import { clock, counted, duration, moment } from "./format.js";
+import { clock, counted, duration, moment, number } from "./format.js";
 import { Refusal } from "./service.js";
 
 let answered_s;
@@ -25,17 +25,31 @@ export function showNoAnswer(error) {
 }
 
 export function showFreshness(freshness = {}, line = null) {
-  const { now_s, troubles = [], behind, quiet_since_s } = freshness;
+  const { now_s, troubles = [], behind, quiet_s, undelivered = [] } = freshness;
+  fill(byId("undelivered"), undelivered, () => undelivered.map(failingAddress));
   answered_s = Date.now() / 1000;
   if (troubles.length) {
     announce("stale", "These figures may be stale.", `The service reports: ${troubles.join("; ")}`);
   } else if (behind) {
     announce("stale", "These figures are stale.", `${counted(behind, "event")} wait to be counted.`);
-  } else if (quiet_since_s != null) {
+  } else if (quiet_s) {
     const newest = line ? "This line's last event" : "The newest event of any line";
-    const age = `${duration(now_s - quiet_since_s)} old (${moment(quiet_since_s)})`;
-    announce("stale", "These figures are stale.", `${newest} is ${age}.`);
+    const age = `${duration(quiet_s)} ago (${moment(now_s - quiet_s)})`;
+    announce("stale", "These figures are stale.", `${newest} came ${age}.`);
   } else {
     announce("live");
   }
+}
+
+/** For a page that shows no figures. */
+export function showNothing() {
+  answered_s = undefined;
+  announce("locked");
+  fill(byId("undelivered"), [], () => []);
+}
+
+function failingAddress({ address, reason, since_s, waiting }) {
+  const queue = waiting > 0 && ` Alerts waiting: ${number(waiting)}.`;
+  const headline = html("strong", {}, `Messages are not reaching ${address}.`);
+  return html("p", {}, headline, ` Since ${moment(since_s)}: ${reason}.`, queue);
 }

@@ -1,5 +1,6 @@
 // What the uPlot charts share: they fill their element, follow the theme and draw on the canvas.
 
+import { rate } from "./format.js";
 import { colour } from "./theme.js";
 
 const FAMILY = "system-ui, sans-serif";
@@ -26,6 +27,12 @@ export const axis = (options) => ({
 
 /** A length that grows with the page's text. */
 export const em = (count) => Math.round(count * textSize());
+
+/** Enough for any label of an axis of rates that ends at `top`. */
+export function rateLabelWidth(top, model) {
+  const threeDigits = 1.11 * 10 ** Math.floor(Math.log10(top));
+  return em(0.68 * Math.max(4, rate(threeDigits, model, top, 3).length));
+}
 
 /** Calls `draw` with a context that is cut to the plot, and the positions of values on it. */
 export function onPlot(chart, draw, margin = 0) {

@@ -35,7 +35,7 @@ export const moment = inZone({ dateStyle: "medium", timeStyle: "medium" });
 export const seconds = (ts) => Date.parse(ts) / 1000;
 
 export function duration(length_s) {
-  for (const [unit, unit_s] of [["days", 86400], ["h", 3600], ["min", 60]]) {
+  for (const [unit, unit_s] of [["years", 365 * 86400], ["days", 86400], ["h", 3600], ["min", 60]]) {
     if (length_s >= 2 * unit_s) return `${number(Math.round(length_s / unit_s))} ${unit}`;
   }
   return `${Math.round(length_s)} s`;
@@ -49,3 +49,20 @@ export const printable = (text) =>
     /[\p{Cc}\p{Bidi_Control}\p{Zl}\p{Zp}]/gu,
     (c) => ESCAPES[c] ?? `\\u${c.codePointAt(0).toString(16).padStart(4, "0")}`,
   );
+
+/** With its middle left out if it is long, as names often differ only at their ends. */
+export function shortened(text, most) {
+  if (text.length <= most) return text;
+  const letters = [...new Intl.Segmenter().segment(text)].map(({ segment }) => segment);
+  const half = Math.floor(most / 2);
+  if (letters.length <= most) return text;
+  return [...letters.slice(0, half), "…", ...letters.slice(-half)].join("");
+}
+
+const TIME_IN_TEXT = /(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d(?::\d\d)?)(?:\.\d+)?(?: UTC|Z)/g;
+
+/** The service's sentences give times in UTC. */
+export const inOurZone = (text) =>
+  text.replace(TIME_IN_TEXT, (_, day, time) => moment(seconds(`${day}T${time}Z`)));
+
+export const clockOff = (off_s) => `${duration(Math.abs(off_s))} ${off_s > 0 ? "ahead" : "behind"}`;

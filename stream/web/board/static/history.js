@@ -1,7 +1,7 @@
 // The rate over time, with the counts under it. Dragging zooms both.
 
 import { bars } from "./bars.js";
-import { axis, em, makeChart } from "./chart.js";
+import { axis, em, makeChart, rateLabelWidth } from "./chart.js";
 import { byId, setText } from "./dom.js";
 import { moment, number, rate, timeZone } from "./format.js";
 import { marksOf, spellsOf } from "./marks.js";
@@ -121,7 +121,7 @@ function countChart() {
   });
 }
 
-const axisWidth = () => em(page.tile.model === "beta" && view.top < 0.001 ? 5.6 : 4.2);
+const axisWidth = () => em(1) + rateLabelWidth(view.top, page.tile.model);
 const xAxis = (options) => axis({ space: em(6), ...options });
 
 function readOut(chart) {

@@ -2,29 +2,25 @@
 
 import { askToReset } from "./actions.js";
 import { showAlerts } from "./alerts.js";
-import { byId, fill, html, setText } from "./dom.js";
-import { chance, counted, moment, number, printable, rate, timeZone } from "./format.js";
+import { byId, definitions, fill, html, setText } from "./dom.js";
+import {
+  chance, clockOff, counted, inOurZone, moment, number, printable, rate, timeZone,
+} from "./format.js";
 import { showHistory } from "./history.js";
 import { pareto } from "./pareto.js";
-import { linkTo } from "./place.js";
+import { RANGES, linkTo } from "./place.js";
 import { showShape } from "./shape.js";
 import { badge, figure, limitText } from "./status.js";
-
-const RANGES = { hour: "Hour", shift: "Shift (12 h)", week: "Week", all: "All" };
-
-// These two outlive each refresh, so that the button between them can be pressed.
-const summary = html("div", { class: "summary" });
-const facts = html("dl", {});
-const resetButton = html("button", { type: "button" }, "Reset…");
-byId("headline").append(summary, facts, resetButton);
 
 export function showLine(page, source) {
   const { tile, estimate, curve } = page;
   byId("headline").className = `card ${tile.status}`;
-  fill(summary, tile, () => summarise(tile));
-  fill(facts, estimate, () => listFacts(page));
-  resetButton.hidden = !source.isLive;
-  resetButton.onclick = () => askToReset(tile.line);
+  fill(byId("headline"), [tile, estimate], () => [
+    html("div", { class: "summary" }, summarise(tile)),
+    listFacts(page),
+    source.isLive &&
+      html("button", { type: "button", onclick: () => askToReset(tile.line) }, "Reset…"),
+  ]);
 
   const subject = tile.is_true_rate ? "True defect rate" : "Defect rate";
   const title = tile.model === "gamma" ? `${subject}, per unit of exposure` : subject;
@@ -45,7 +41,7 @@ function summarise(tile) {
   return [
     html("div", { class: "top" }, html("h1", {}, printable(tile.line)), badge(tile.status)),
     large,
-    html("p", {}, interval, " · ", limitText(tile)),
+    html("p", {}, [interval, limitText(tile)].filter(Boolean).join(" · ")),
   ];
 }
 
@@ -53,17 +49,15 @@ function listFacts({ tile, estimate }) {
   const { total, model, true_rate: trueRate } = estimate;
   const above = (trueRate ?? estimate).current?.p_above_limit;
   const size = counted(total.size, model === "gamma" ? "unit" : "item");
-  const listed = {
+  return definitions({
     "Chance it is over the limit": tile.rate && above != null && chance(above),
     "Rate as inspected": trueRate && total.count > 0 && rate(estimate.current.mean, model),
     "Defects since the last reset": `${number(total.count)} in ${size}`,
     "Rate since the last reset": total.count > 0 && rate((trueRate ?? estimate).total.mean, model),
     "Last event": tile.last_s == null ? `number ${number(estimate.seq)}` : moment(tile.last_s),
-    Note: estimate.note,
-  };
-  return Object.entries(listed).map(
-    ([name, value]) => value && html("div", {}, html("dt", {}, name), html("dd", {}, value)),
-  );
+    "Its clock": tile.clock_off_s && clockOff(tile.clock_off_s),
+    Note: estimate.note && inOurZone(estimate.note),
+  });
 }
 
 function rangeLinks({ tile, range: chosen }) {

@@ -1,11 +1,11 @@
 // Asks the source for the page that the address names, shows it, and asks again.
 
-import { showFreshness, showNoAnswer } from "./banner.js";
+import { showFreshness, showNoAnswer, showNothing } from "./banner.js";
 import { byId, setText } from "./dom.js";
 import { printable } from "./format.js";
 import { showLine } from "./line.js";
 import { showOverview } from "./overview.js";
-import { linkTo, place } from "./place.js";
+import { linkTo, place, takeToken } from "./place.js";
 import { reportSource } from "./report.js";
 import { service } from "./service.js";
 import { startTheme } from "./theme.js";
@@ -24,8 +24,8 @@ function reveal(view) {
 }
 
 function show(at, page) {
-  // A new line's page starts at its top, and so does the way back.
-  if (shown && shown.at.line !== at.line) scrollTo(0, 0);
+  // Another page starts at its top.
+  if (shown && (shown.at.line !== at.line || shown.at.page !== at.page)) scrollTo(0, 0);
   shown = { at, page };
   let title;
   if (at.line) {
@@ -43,9 +43,13 @@ function show(at, page) {
 }
 
 function showFailure(error) {
-  if (error.status === 400 || error.status === 404) {
+  if (error.status === 401) {
+    reveal("locked");
+    setText(byId("token-problem"), service.hasToken() && "The service did not take that token.");
+    showNothing();
+  } else if (error.status === 404) {
     reveal("missing");
-    setText(byId("missing"), `Nothing to show: ${error.message}.`);
+    setText(byId("missing-text"), `Nothing to show: ${printable(error.message)}.`);
     if (source.isLive) showFreshness();
   } else {
     showNoAnswer(error);
@@ -80,13 +84,21 @@ function showFirstSteps() {
 }
 
 function followAddress() {
-  const search = place().search ?? "";
+  const token = source.isLive && takeToken();
+  if (token) service.readWith(token);
+  const { search } = place();
   if (byId("search").value !== search) byId("search").value = search;
   refresh();
 }
 
 byId("search").addEventListener("input", ({ target }) => {
   location.replace(linkTo({ status: place().status, search: target.value }));
+});
+byId("unlock").addEventListener("submit", (event) => {
+  event.preventDefault();
+  service.readWith(event.target.token.value);
+  event.target.reset();
+  refresh();
 });
 addEventListener("hashchange", followAddress);
 startTheme(() => shown?.at.line && showLine(shown.page, source));

@@ -1,9 +1,9 @@
 // Where on the history a line's alerts, change points and resets belong.
 
 import { seconds } from "./format.js";
-import { RULES } from "./status.js";
+import { nameOf } from "./status.js";
 
-const CHANGE_RULES = ["limit", "warn", "shift_up", "shift_down"];
+const CHANGE_RULES = ["limit", "warn", "drift", "shift_up", "shift_down"];
 
 /** Change points, alerts and resets, each with its place `at` on the axis. */
 export function marksOf({ records, curve }) {
@@ -16,7 +16,8 @@ export function marksOf({ records, curve }) {
     if (record.state !== "firing") continue;
     // During a fault every lot may be a bad one. The first stands for them all.
     const key = `${record.cause} ${record.rule}`;
-    if (!others.has(key)) others.set(key, { kind: "alert", at, text: RULES[record.rule] });
+    const kind = record.for_information ? "good" : "alert";
+    if (!others.has(key)) others.set(key, { kind, at, text: nameOf(record) });
     // A cause's later alerts have seen more, and so know better when it began.
     if (CHANGE_RULES.includes(record.rule) && record.since_seq > 1) {
       const began = place(record.since_seq, record.since_ts);

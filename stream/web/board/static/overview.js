@@ -1,42 +1,37 @@
 // The plant at a glance: how many lines have each status, and a tile for each of the worst.
 
 import { byId, fill, html } from "./dom.js";
-import { counted, duration, number, printable } from "./format.js";
+import { clockOff, counted, duration, number, printable, shortened } from "./format.js";
 import { linkTo } from "./place.js";
 import { RULES, STATUSES, badge, figure, gravest, icon, limitText } from "./status.js";
 import { trend } from "./trend.js";
 
-let elements = new Map();
+const NAME_SHOWN = 56;
+const LONG_NAME = 26;
 
 export function showOverview(page, at) {
   const { statuses, matches, pages } = page;
   fill(byId("statuses"), [statuses, at], () => statusLinks(statuses, at));
   fill(byId("pager"), [matches, page.page, pages, at], () => pager(page, at));
-
-  const before = elements;
-  elements = new Map();
-  for (const tile of page.tiles) {
-    const element = before.get(tile.line) ?? html("a", { href: linkTo({ line: tile.line }) });
-    element.className = `tile ${tile.status}`;
-    element.classList.toggle("overdue", tile.overdue);
-    element.title = printable(tile.line);
-    fill(element, tile, () => contents(tile, page.freshness?.now_s));
-    elements.set(tile.line, element);
-  }
-  const grid = byId("tiles");
-  grid.classList.toggle("few", elements.size <= 12);
-  const order = [...elements.keys()];
-  // An element that is moved loses the focus, so they move only when the order changes.
-  const focused = document.activeElement;
-  fill(grid, order, () => [...elements.values()]);
-  if (focused !== document.activeElement) focused.focus({ preventScroll: true });
+  byId("tiles").classList.toggle("few", page.tiles.length <= 12);
+  fill(byId("tiles"), page.tiles, () => page.tiles.map(tileOf));
 }
 
-function contents(tile, now_s) {
+function tileOf(tile) {
   const [large, interval] = figure(tile);
   const label = tile.is_true_rate ? "true rate " : "";
-  return [
-    html("div", { class: "top" }, html("h2", {}, printable(tile.line)), badge(tile.status)),
+  const name = printable(tile.line);
+  const size = name.length > LONG_NAME ? "long" : null;
+  const heading = html("h2", { class: size, "aria-label": name }, shortened(name, NAME_SHOWN));
+  return html(
+    "a",
+    {
+      class: `tile ${tile.status}${tile.quiet_s ? " overdue" : ""}`,
+      href: linkTo({ line: tile.line }),
+      title: name,
+      "data-key": tile.line,
+    },
+    html("div", { class: "top" }, heading, badge(tile.status)),
     html("div", { class: "middle" }, large, trend(tile)),
     html(
       "div",
@@ -47,23 +42,26 @@ function contents(tile, now_s) {
     html(
       "div",
       { class: "foot" },
-      html("span", { class: "remark" }, remark(tile, now_s)),
+      html("span", { class: "remark" }, remark(tile)),
       html("span", { class: "span" }, span(tile.trend)),
     ),
-  ];
+  );
 }
 
 const span = ({ axis, start, end }) =>
   axis === "seq" ? counted(end - start, "event") : duration(end - start);
 
-function remark(tile, now_s) {
+function remark(tile) {
   if (tile.fired != null) return tile.fired > 0 && `${counted(tile.fired, "alert")} in this file`;
-  const age = tile.overdue && `Last event ${duration(now_s - tile.last_s)} ago`;
-  const rule = RULES[gravest(tile.firing.length ? tile.firing : tile.waiting)];
-  const text = [age, rule].filter(Boolean).join(" · ");
-  if (tile.waiting.length) return [html("b", { class: "new" }, "New"), " ", text];
-  if (rule) return `${text} · seen by ${printable(tile.acknowledged_by)}`;
-  return text;
+  const rule = RULES[gravest(tile.waiting.length ? tile.waiting : tile.firing)];
+  const isNew = tile.waiting.length > 0;
+  const parts = [
+    rule,
+    rule && !isNew && `seen by ${shortened(printable(tile.acknowledged_by), LONG_NAME)}`,
+    tile.quiet_s && `Last event ${duration(tile.quiet_s)} ago`,
+    tile.clock_off_s && `Clock ${clockOff(tile.clock_off_s)}`,
+  ];
+  return [isNew && [html("b", { class: "new" }, "New"), " "], parts.filter(Boolean).join(" · ")];
 }
 
 function statusLinks(statuses, at) {
@@ -72,7 +70,7 @@ function statusLinks(statuses, at) {
     const isChosen = at.status === status;
     if (!count && !isChosen) return null;
     const href = linkTo({ search: at.search, status: !isChosen && status });
-    const attributes = { href, class: `count ${status}`, "aria-current": isChosen };
+    const attributes = { href, class: `count ${status}`, "aria-current": isChosen, "data-key": status };
     return html("a", attributes, icon(status), html("b", {}, number(count)), " ", word);
   });
 }
@@ -83,7 +81,9 @@ function pager({ matches, page, pages }, at) {
   if (!matches) return isFiltered && ["No line matches.", showAll];
   if (pages === 1) return showAll;
   const step = (to, text) =>
-    to >= 1 && to <= pages && html("a", { class: "button", href: linkTo({ ...at, page: to }) }, text);
+    to >= 1 &&
+    to <= pages &&
+    html("a", { class: "button", href: linkTo({ ...at, page: to }), "data-key": text }, text);
   return [
     step(page - 1, "← Previous"),
     `Page ${number(page)} of ${number(pages)} · ${counted(matches, "line")}, worst first`,

@@ -84,15 +84,17 @@ export function counts(chart, bars) {
   });
 }
 
+const INKS = { alert: "alert-ink", good: "ok-ink" };
 const SHAPES = {
   alert: [[-7, -13], [7, -13], [0, 0]],
+  good: [[-6, -2], [6, -2], [0, -13]],
   change: [[0, 0], [5, 6], [0, 12], [-5, 6]],
 };
 
 export function marks(chart, all) {
   const draw = ({ ctx, x, top, bottom }) => {
     for (const { kind, at } of all) {
-      const ink = kind === "alert" ? "alert-ink" : "text";
+      const ink = INKS[kind] ?? "text";
       ctx.globalAlpha = all.length > 30 ? 0.15 : 0.6;
       stroke(ctx, ink, [x(at), top, x(at), bottom], kind === "change" ? [3, 3] : [], 1);
       ctx.globalAlpha = 1;

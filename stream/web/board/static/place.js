@@ -1,6 +1,30 @@
 // What is being looked at. It lives in the address, so that it can be bookmarked and shared.
 
-export const place = () => Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
+import { STATUSES } from "./status.js";
+
+export const RANGES = { hour: "Hour", shift: "Shift (12 h)", week: "Week", all: "All" };
+const MAX_NAME = 200;
+
+/** Whatever in the address makes no sense is left out. */
+export function place() {
+  const given = new URLSearchParams(location.hash.slice(1));
+  const text = (key, most) => [...(given.get(key) ?? "")].slice(0, most).join("");
+  const among = (key, known) => (Object.hasOwn(known, given.get(key)) ? given.get(key) : "");
+  return {
+    line: text("line", MAX_NAME + 1), // so that a longer name is not taken for another
+    range: among("range", RANGES),
+    search: text("search", MAX_NAME),
+    status: among("status", STATUSES),
+    page: /^[1-9]\d{0,5}$/.test(given.get("page")) ? given.get("page") : "",
+  };
+}
+
+/** A token in the address is taken out of it, so that nobody reads it off the screen. */
+export function takeToken() {
+  const token = new URLSearchParams(location.hash.slice(1).replaceAll("+", "%2B")).get("token");
+  if (token !== null) history.replaceState(null, "", linkTo(place()));
+  return token;
+}
 
 export const linkTo = (to) =>
   `#${new URLSearchParams(Object.entries(to).filter(([, value]) => value))}`;

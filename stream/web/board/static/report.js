@@ -3,6 +3,9 @@
 import { counted, number, printable } from "./format.js";
 import { Refusal } from "./service.js";
 
+/** Without what the eye cannot tell, as in the service's own search. */
+const plain = (text) => text.normalize("NFKC").toLowerCase().replace(/\p{Cf}/gu, "");
+
 export function reportSource(contents) {
   const tiles = contents.pages.map((page, index) =>
     Object.assign(page.tile, { fired: contents.alerts[index] }),
@@ -12,11 +15,11 @@ export function reportSource(contents) {
     title: printable(contents.title),
     about: about(contents),
     overview({ search = "", status }) {
-      const words = search.toLowerCase().split(/\s+/);
+      const words = plain(search).split(/\s+/);
       const matching = tiles.filter(
         (tile) =>
           (!status || tile.status === status) &&
-          words.every((word) => printable(tile.line).toLowerCase().includes(word)),
+          words.every((word) => plain(`${tile.line} ${printable(tile.line)}`).includes(word)),
       );
       const { statuses } = contents;
       return { statuses, matches: matching.length, page: 1, pages: 1, tiles: matching };

@@ -11,31 +11,42 @@ export class Refusal extends Error {
   }
 }
 
-async function ask(path, options, patience_ms) {
-  const response = await fetch(path, { ...options, signal: AbortSignal.timeout(patience_ms) });
+// A token for reading is kept apart, so that a wrong one typed for a write does not lock the page.
+const kept = (first, second) => sessionStorage.getItem(first) ?? sessionStorage.getItem(second);
+
+/** A header holds bytes, and no control characters. */
+const asHeader = (token) =>
+  String.fromCharCode(...new TextEncoder().encode(token.replace(/\p{Cc}/gu, "").trim()));
+
+async function ask(path, options, token, patience_ms) {
+  const headers = { "Content-Type": "application/json" };
+  if (token) headers.Authorization = `Bearer ${asHeader(token)}`;
+  const signal = AbortSignal.timeout(patience_ms);
+  const response = await fetch(path, { ...options, headers, signal });
   const body = await response.json();
   if (!response.ok) throw new Refusal(response.status, body.error);
   return { status: response.status, body };
 }
 
 async function get(path, query) {
-  const given = Object.entries(query).filter(([, value]) => value);
-  return (await ask(`${path}?${new URLSearchParams(given)}`, {}, ANSWER_MS)).body;
+  const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
+  return (await ask(`${path}?${given}`, {}, kept("read-token", "token"), ANSWER_MS)).body;
 }
 
-function post(path, body) {
-  const token = sessionStorage.getItem("token");
-  const headers = { "Content-Type": "application/json" };
-  if (token) headers.Authorization = `Bearer ${token}`;
-  return ask(path, { method: "POST", headers, body: JSON.stringify(body) }, WRITE_MS);
+async function post(path, { token, ...body }) {
+  const options = { method: "POST", body: JSON.stringify(body) };
+  const answer = await ask(path, options, token || kept("token", "read-token"), WRITE_MS);
+  if (token) sessionStorage.setItem("token", token);
+  return answer;
 }
 
 export const service = {
   isLive: true,
   overview: ({ search, status, page }) => get("api/board", { search, status, page }),
   line: ({ line, range }) => get("api/board/line", { line, range }),
-  keepToken: (token) => sessionStorage.setItem("token", token),
-  reset: (line, who) => post(`api/lines/${encodeURIComponent(line)}/reset`, who),
-  acknowledge: ({ episode, line }, who) =>
-    post(`api/alerts/${episode}/ack?${new URLSearchParams({ line })}`, who),
+  hasToken: () => Boolean(kept("read-token", "token")),
+  readWith: (token) => sessionStorage.setItem("read-token", token),
+  reset: (line, typed) => post(`api/lines/${encodeURIComponent(line)}/reset`, typed),
+  acknowledge: ({ episode, line, cause }, typed) =>
+    post(`api/alerts/${episode}/ack?${new URLSearchParams({ line, cause })}`, typed),
 };

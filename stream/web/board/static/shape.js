@@ -1,6 +1,6 @@
 // The posterior's density, with its credible interval shaded and the limit marked.
 
-import { axis, em, label, makeChart, onPlot, px, stroke } from "./chart.js";
+import { axis, em, label, makeChart, onPlot, px, rateLabelWidth, stroke } from "./chart.js";
 import { byId, setText } from "./dom.js";
 import { number, rate } from "./format.js";
 import { figure } from "./status.js";
@@ -28,8 +28,9 @@ export function showShape(next) {
 function shapeChart() {
   const points = { show: false };
   const ticks = (_, values) => values.map((v) => rate(v, page.tile.model, page.shape?.end, 6));
+  const width = () => em(1) + rateLabelWidth(page.shape?.end ?? 1, page.tile.model);
   return makeChart(byId("shape-chart"), {
-    padding: [4, em(2), 0, em(2)],
+    padding: [4, () => width() / 2, 0, () => width() / 2],
     cursor: { show: false },
     scales: {
       x: { time: false, range: () => [page.shape.start, page.shape.end] },
@@ -40,7 +41,7 @@ function shapeChart() {
       { points, width: 0, fill: () => colour("band") },
       { points, width: 2, stroke: () => colour("accent") },
     ],
-    axes: [axis({ size: em(2), space: em(6), values: ticks }), { show: false }],
+    axes: [axis({ size: em(2), space: () => width() + em(2), values: ticks }), { show: false }],
     hooks: { draw: [drawLimit] },
   });
 }

@@ -9,18 +9,25 @@ export const STATUSES = {
   silent: { word: "Silent", icon: "M8 5v14M16 5v14" },
   uncertain: { word: "Uncertain", icon: "M7.5 8a4.5 4.5 0 1 1 7 3.8c-1.6 1-2.5 1.5-2.5 3.7M12 20v.01" },
   ok: { word: "OK", icon: "M4 13l5 5L20 6" },
+  no_limit: { word: "No limit", icon: "M5 12h14" },
 };
 
+// Gravest first, as in defectwatch/rules.py.
 export const RULES = {
   limit: "Over the limit",
-  warn: "Over the warning level",
-  shift_up: "Rate rose",
-  shift_down: "Rate fell",
-  outlier: "Unusual lot",
   bad_lot: "Bad lot",
   no_defects: "Check the inspection",
   silent: "No events",
+  warn: "Over the warning level",
+  drift: "Rate is creeping up",
+  shift_up: "Rate rose",
+  outlier: "Unusual lot",
+  shift_down: "Rate fell",
+  repaired: "The repair worked",
 };
+
+export const nameOf = ({ rule, for_information: isGood }) =>
+  rule === "outlier" && isGood ? "Unusually good lot" : RULES[rule];
 
 /** Of these rules, the one to name first. */
 export const gravest = (rules) => Object.keys(RULES).find((rule) => rules.includes(rule));
@@ -52,5 +59,8 @@ export function figure(tile) {
   return [strong(shown), interval.replace(" ppm to", " to")];
 }
 
-export const limitText = (tile) =>
-  tile.limit == null ? "no limit" : `limit ${rate(tile.limit, tile.model, tile.limit, 4)}`;
+/** Nothing, where the status already says it. */
+export function limitText({ status, limit, model }) {
+  if (limit != null) return `limit ${rate(limit, model, limit, 4)}`;
+  return status === "no_limit" ? "" : "no limit";
+}

@@ -1,12 +1,20 @@
 import pytest
 
+from tests.harness.worker import Worker
 from tests.servers.browser import chromium
+from tests.stream.web.board.using import SETTINGS
 
 
 @pytest.fixture(scope="module")
 def browser():
     with chromium() as browser:
         yield browser
+
+
+@pytest.fixture(scope="module")
+def worker():
+    with Worker(SETTINGS) as worker:
+        yield worker
 
 
 @pytest.fixture

@@ -5,59 +5,25 @@ import re
 import signal
 import subprocess
 import time
-from urllib.parse import urlencode
+from contextlib import closing
 
 import pytest
 from playwright.sync_api import expect
 
 from defectwatch.units import format_rate
+from state.sqlite_store import SqliteStore
 from tests.harness.worker import Worker
-
-SETTINGS = """
-[defaults]
-limit = "2%"
-[lines.coil]
-limit = 0.5
-[lines.camera]
-false_reject_rate = "5%"
-"""
-LOST = "No connection to the service."
-
-
-@pytest.fixture(scope="module")
-def worker():
-    with Worker(SETTINGS) as worker:
-        yield worker
-
-
-def items(line, count, every, **more):
-    """One in `every` fails."""
-    return [
-        {"line": line, "result": "pass" if (n + 1) % every else "fail", **more}
-        for n in range(count)
-    ]
-
-
-def lot(line, defective, inspected, **more):
-    return {"line": line, "inspected": inspected, "defective": defective, **more}
-
-
-def fault(line, **more):
-    return items(line, 2000, 200, **more) + items(line, 200, 4, **more)
-
-
-def visit(page, worker, **place):
-    page.goto(f"{worker.url}/#{urlencode(place)}")
-
-
-def tile(page, name):
-    return page.locator(".tile").filter(has=page.get_by_role("heading", name=name, exact=True))
-
-
-def confirm(page, **fields):
-    for name, value in fields.items():
-        page.locator(f"dialog [name={name}]").fill(value)
-    page.locator("#confirm").click()
+from tests.stream.web.board.using import (
+    LOST,
+    SETTINGS,
+    confirm,
+    count_long_ago,
+    fault,
+    items,
+    lot,
+    tile,
+    visit,
+)
 
 
 def test_an_alert_its_acknowledgement_and_a_reset(page, worker):
@@ -171,7 +137,7 @@ def test_the_chart_can_be_read_and_zoomed_and_shows_a_gap(page, worker):
     expect(page.locator("#readout")).to_contain_text("no events")
 
     visit(page, worker, line="absent")
-    expect(page.locator("#missing")).to_have_text("Nothing to show: there is no line 'absent'.")
+    expect(page.locator("#missing p")).to_have_text("Nothing to show: there is no line 'absent'.")
 
 
 def test_it_fits_a_phone_in_light_and_dark(page, worker):
@@ -228,10 +194,13 @@ def test_from_empty_through_stale_and_lost_to_restarted(page):
         expect(page.get_by_role("heading", name="No events yet")).to_be_visible()
         first_event = page.locator("#first-event").inner_text()
 
-        now_s, bearer = time.time(), {"Authorization": "Bearer secret"}
+        now_s = time.time()
         past = [lot("old", 1, 100, ts=now_s - age_s) for age_s in range(6 * 86_400, 1500, -120)]
-        worker.post("/api/events", past, **bearer)
-        expect(page.locator("#banner")).to_contain_text(re.compile(r"event of any line is 2\d min"))
+        worker.stop()
+        with closing(SqliteStore(worker.folder / "defectwatch.db")) as store:
+            count_long_ago(store, past, 1500)
+        worker.start()
+        expect(page.locator("#banner")).to_contain_text(re.compile(r"any line came 2\d min ago"))
         expect(tile(page, "old")).to_contain_text(re.compile(r"Last event 2\d min ago"))
 
         shell = os.environ | {"DEFECTWATCH_TOKEN": "secret", "no_proxy": "*"}
@@ -280,6 +249,7 @@ def test_ten_thousand_lines(page):
         expect(page.locator(".tile h2")).to_have_text([f"press-{n}" for n in range(48)])
         page.get_by_role("link", name="Next").click()
         expect(page.locator(".tile h2").first).to_have_text("press-48")
+        assert page.evaluate("scrollY") == 0
 
         page.get_by_role("searchbox").press_sequentially("PRESS 9876")
         expect(page.locator(".tile h2")).to_have_text(["press-9876"])

@@ -19,7 +19,6 @@ from typing import Any, NamedTuple
 import click
 import msgspec
 
-from defectwatch.engine.carry import settle
 from defectwatch.events import Messages
 from defectwatch.input.files.reading import open_file
 from defectwatch.input.reader import Reader
@@ -93,6 +92,26 @@ FORMS: dict[str, Form] = {
         },
     ),
     "rows by panel": ({"panel": "panel"}, lambda i: native(i) | {"panel": f"P{i.n // 800}"}),
+    "local times": (
+        {"timezone": "Europe/Berlin"},
+        lambda i: native(i) | {"ts": f"{i.at:%Y-%m-%d %H:%M:%S}"},
+    ),
+    "date and time apart": (
+        {"ts": ["day", "at"]},
+        lambda i: native(i) | {"day": f"{i.at:%Y-%m-%d}", "at": f"{i.at:%H:%M:%S}"},
+    ),
+    "tags picked by name": (
+        {"inspected": "tags[id=all].v", "defective": "tags[id=bad].v", "cumulative": True},
+        lambda i: {
+            "line": f"plc-{i.line}",
+            "ts": i.ms,
+            "tags": [{"id": "all", "v": i.n}, {"id": "bad", "v": i.n // 90}],
+        },
+    ),
+    "4 events a message": (
+        {"each": "rows", "line": "rows[].line", "ts": "rows[].ts", "result": "rows[].result"},
+        lambda i: {"rows": [native(i)] * 4},
+    ),
     "4 units a message": (
         {"result": "units[].result"},
         lambda i: native(i) | {"units": [{"result": "fail" if i.bad else "pass"}] * 4},
@@ -111,10 +130,8 @@ def best_s(work: Callable[[], object], repeats: int) -> float:
 
 def read_messages(reader: Reader, values: list[bytes]) -> None:
     events, problems = reader.read(Messages(values=values))
-    if problems or len(events) != len(values):
+    if problems or len(events) < len(values):
         raise RuntimeError(f"not every message was read: {problems[:1]}")
-    if events.cumulative or events.panel is not None:
-        settle(events, [None] * len(events.lines))
 
 
 def read_file(path: Path, mapping: InputSettings, rows: int) -> None:
@@ -174,9 +191,16 @@ def main(lines: int, rows: int, replay_rows: int) -> None:
             path = write(Path(folder, f"{name}.{suffix}"), list(map(make, sample[:rows])))
             work = partial(read_file, path, msgspec.convert(settings, InputSettings), rows)
             report(f"{suffix} file, {name}", rows / best_s(work, 3))
+        events = list(map(native, sample[:rows]))
+        shuffled = random.Random(2).sample(events, rows)
+        for name, order in (("newest first", events[::-1]), ("shuffled", shuffled)):
+            work = partial(read_file, write(Path(folder, "a.csv"), order), InputSettings(), rows)
+            report(f"csv file, {name}", rows / best_s(work, 3))
         for suffix in ("jsonl", "csv") if replay_rows else ():
             path, copies = Path(folder, f"native.{suffix}"), max(1, replay_rows // rows)
-            path.write_bytes(path.read_bytes() * copies)
+            # Each row many times over, which keeps the file in time order.
+            texts = path.read_bytes().splitlines(keepends=True)
+            path.write_bytes(b"".join(text * copies for text in texts))
             took_s = min(replay_s(path, copies * rows) for _ in range(2))
             report(f"replay of {copies * rows:,} rows, {suffix}", copies * rows / took_s)
 

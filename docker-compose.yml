@@ -1,7 +1,7 @@
 # defectwatch on Kafka and Redis, watching a simulated plant: `docker compose up`. Then open the
-# board at http://127.0.0.1:8047, or Grafana at http://127.0.0.1:3000. Writes (acknowledge, reset,
-# posted events) need the token, which is made on the first start:
-# `docker compose exec defectwatch cat token`. Or set DEFECTWATCH_TOKEN. See docs/monitoring.md.
+# board at http://127.0.0.1:8047, or Grafana at http://127.0.0.1:3000. The board asks for a token,
+# which is made on the first start: `docker compose exec defectwatch cat token`. Or set
+# DEFECTWATCH_TOKEN. One that can only read is in shared/read-token. See docs/monitoring.md.
 
 services:
   kafka:
@@ -52,6 +52,17 @@ services:
         [ -s token ] || python -c 'import secrets; print(secrets.token_urlsafe())' >token
         [ -s plant.toml ] || defectwatch simulate --settings >plant.toml
 
+  # Writes the token that only reads. It has a volume of its own, which Prometheus may see.
+  read-token:
+    build: .
+    volumes: ["read-token:/data"]
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        umask 022
+        [ -s read-token ] || python -c 'import secrets; print(secrets.token_urlsafe())' >read-token
+
   # `docker compose up --scale worker=3` runs more of these.
   worker: &worker
     build: .
@@ -60,9 +71,10 @@ services:
       kafka: { condition: service_healthy }
       redis: { condition: service_healthy }
       setup: { condition: service_completed_successfully }
+      read-token: { condition: service_completed_successfully }
     networks:
       default: { aliases: [defectwatch-workers] } # Prometheus finds every worker under this name
-    volumes: ["defectwatch:/data"]
+    volumes: ["defectwatch:/data", "read-token:/data/shared:ro"]
     environment:
       DEFECTWATCH_KAFKA: kafka:19092
       DEFECTWATCH_REDIS: redis://redis:6379
@@ -72,6 +84,7 @@ services:
       - -ec
       - |
         export DEFECTWATCH_TOKEN="$${DEFECTWATCH_TOKEN:-$$(cat token)}"
+        export DEFECTWATCH_READ_TOKEN="$$(cat shared/read-token)"
         exec defectwatch serve --host 0.0.0.0 --config plant.toml
     healthcheck:
       test: python -c "import urllib.request as u; u.urlopen('http://127.0.0.1:8047/readyz')"
@@ -96,7 +109,12 @@ services:
     image: prom/prometheus:v3.5.0
     restart: unless-stopped
     ports: ["127.0.0.1:9090:9090"]
-    volumes: ["./deploy/prometheus:/etc/prometheus:ro", "prometheus:/prometheus"]
+    depends_on:
+      read-token: { condition: service_completed_successfully }
+    volumes:
+      - ./deploy/prometheus:/etc/prometheus:ro
+      - read-token:/run/defectwatch:ro
+      - prometheus:/prometheus
     command:
       - --config.file=/etc/prometheus/prometheus.yml
       - --storage.tsdb.path=/prometheus
@@ -149,6 +167,7 @@ volumes:
   kafka:
   redis:
   defectwatch:
+  read-token:
   prometheus:
   alertmanager:
   grafana:

@@ -57,6 +57,10 @@ class SqliteStore(Store):
     """A commit has reached the disk when it returns. `path` None keeps everything in memory."""
 
     def __init__(self, path: Path | None) -> None:
+        if sqlite3.sqlite_version_info < (3, 24):
+            raise DefectwatchError(
+                f"this Python has SQLite {sqlite3.sqlite_version}, and 3.24 or later is needed"
+            )
         self._where = str(path or "memory")
         self._turnstile = threading.Condition()
         self._leases: dict[str, tuple[str, float]] = {}

@@ -164,4 +164,5 @@ def check_format(found: int, where: str) -> None:
 
 def slices(names: Sequence[str]) -> Iterator[Sequence[str]]:
     """Parts short enough that no one call keeps the store, or the interpreter, from others."""
-    return (names[start : start + 1000] for start in range(0, len(names), 1000))
+    size = 999  # before 3.32, SQLite takes no more parameters
+    return (names[start : start + size] for start in range(0, len(names), size))

@@ -11,8 +11,10 @@ import pytest
 import yaml
 
 from defectwatch.settings.load import load_settings
+from tests.deploy.monitoring import Alertmanager, Prometheus, Webhook
+from tests.harness.worker import Worker
 from tests.servers.containers import KAFKA_IMAGE, REDIS_IMAGE
-from tests.servers.process import program
+from tests.servers.process import program, wait_until
 
 ROOT = Path(__file__).parents[1]
 COMPOSE = yaml.safe_load((ROOT / "docker-compose.yml").read_text())
@@ -85,11 +87,17 @@ def test_each_deployment_makes_its_own_token_and_keeps_it(tmp_path_factory):
     assert (first / "token").read_text().strip() == token
     assert (second / "token").read_text().strip() != token
 
+    (first / "shared").mkdir()
+    run_entrypoint("read-token", first / "shared")
+    read_token = (first / "shared/read-token").read_text().strip()
+    run_entrypoint("read-token", first / "shared")
+    assert len(read_token) >= 32
+
     stand_in = first / "defectwatch"
-    stand_in.write_text('#!/bin/sh\nprintf %s "$DEFECTWATCH_TOKEN"')
+    stand_in.write_text('#!/bin/sh\nprintf %s "$DEFECTWATCH_TOKEN $DEFECTWATCH_READ_TOKEN"')
     stand_in.chmod(0o755)
-    assert run_entrypoint("defectwatch", first, DEFECTWATCH_TOKEN="") == token
-    assert run_entrypoint("defectwatch", first, DEFECTWATCH_TOKEN="chosen") == "chosen"
+    assert run_entrypoint("defectwatch", first, DEFECTWATCH_TOKEN="") == f"{token} {read_token}"
+    assert run_entrypoint("defectwatch", first, DEFECTWATCH_TOKEN="mine") == f"mine {read_token}"
 
 
 def test_grafana_gets_an_admin_password_of_its_own_and_others_may_only_look(tmp_path_factory):
@@ -130,6 +138,22 @@ def test_prometheus_finds_alertmanager_and_every_worker_however_many():
     for name in ("defectwatch", "worker"):
         assert SERVICES[name]["networks"]["default"]["aliases"] == discovery["names"]
     assert not {"ports", "container_name"} & SERVICES["worker"].keys()
+
+
+def test_prometheus_gets_the_read_token_alone_and_scrapes_with_it():
+    config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
+    path = config["scrape_configs"][0]["authorization"]["credentials_file"]
+    assert on_the_host("prometheus", path) == on_the_host("read-token", "/data/read-token")
+    assert on_the_host("prometheus", path) != on_the_host("setup", "/data/read-token")
+    tokens = {"DEFECTWATCH_TOKEN": "writes", "DEFECTWATCH_READ_TOKEN": "reads"}
+    with (
+        Webhook() as webhook,
+        Alertmanager(webhook) as alertmanager,
+        Worker(env=tokens) as worker,
+        Prometheus([worker], alertmanager) as prometheus,
+    ):
+        assert worker.get("/metrics").status == 401
+        wait_until(lambda: prometheus.value("defectwatch_store_up") == 1, "a scrape")
 
 
 def test_grafana_finds_prometheus_and_its_dashboards():

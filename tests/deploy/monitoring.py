@@ -42,6 +42,9 @@ class Prometheus(_WebServer):
         alerting["static_configs"] = [{"targets": [alertmanager.address]}]
         (job,) = config["scrape_configs"]
         del job["dns_sd_configs"]
+        job["authorization"]["credentials_file"] = "read-token"
+        token = workers[0].env.get("DEFECTWATCH_READ_TOKEN", "not asked for")
+        (self.folder / "read-token").write_text(f"{token}\n")
         job["static_configs"] = [{"targets": [w.url.removeprefix("http://") for w in workers]}]
         (self.folder / "prometheus.yml").write_text(yaml.safe_dump(config))
 

@@ -1,6 +1,7 @@
 """What can be checked of deploy/ without a running service."""
 
 import re
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -27,8 +28,11 @@ def alerts_of(kind):
     return {rule["alert"]: rule["expr"] for rule in group["rules"] if "alert" in rule}
 
 
-def test_the_settings_are_valid_as_they_stand():
-    succeeds(program("promtool"), "check", "config", DEPLOY / "prometheus/prometheus.yml")
+def test_the_settings_are_valid_as_they_stand(tmp_path):
+    config = shutil.copytree(DEPLOY / "prometheus", tmp_path / "copy") / "prometheus.yml"
+    config.write_text(config.read_text().replace("/run/defectwatch/", ""))
+    config.with_name("read-token").write_text("as Compose makes it")
+    succeeds(program("promtool"), "check", "config", config)
     succeeds(program("amtool"), "check-config", DEPLOY / "alertmanager/alertmanager.yml")
 
 

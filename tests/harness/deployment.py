@@ -12,6 +12,7 @@ from state import keys
 from state.redis_store import RedisStore
 from state.store import StoreUnavailableError
 from stream.kafka.cluster import Cluster
+from stream.kafka.posts import Poster
 from stream.kafka.topics import create_missing
 from stream.view import View
 from tests.harness import plant_data
@@ -72,6 +73,15 @@ class Deployment(ExitStack):
     def produce(self, events, keyed=True):
         with self.producer() as producer:
             self.write(producer, events, keyed)
+        self.sent += events
+
+    def poster(self):
+        return Poster(Cluster(self.kafka, self.settings.kafka), self.settings, 30)
+
+    def post(self, poster, events):
+        """As a worker does with what it is sent."""
+        values = [json.dumps(event).encode() for event in events]
+        poster.post_events(self.topic, values, [event["line"].encode() for event in events])
         self.sent += events
 
     def write(self, producer, events, keyed=True):

@@ -3,6 +3,7 @@
 import os
 import signal
 import sys
+import time
 
 from msgspec import structs
 
@@ -85,6 +86,7 @@ FAULTS = {
     "kill-after-estimates": lambda: around(Output, "send", sends("estimates"), after=die),
     "freeze-before-commit": lambda: around(RedisStore, "commit", has_alerts, before=freeze),
     "freeze-before-estimates": lambda: around(Output, "send", sends("estimates"), before=freeze),
+    "hang-in-backup": lambda: around(RedisStore, "log_names", before=lambda _: time.sleep(600)),
     "lose-reply": lambda: around(RedisStore, "commit", has_alerts, after=lose_reply),
     "no-comparison": commit_without_comparing,
 }

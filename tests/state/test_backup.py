@@ -1,10 +1,12 @@
 import gzip
+import subprocess
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
+from tests.harness.sabotaged import program
 from tests.harness.worker import Worker, run
 from tests.servers.process import wait_until
 from tests.servers.redis import LocalRedis
@@ -20,6 +22,12 @@ def embedded(tmp_path_factory):
         worker.send(EVENTS[:10_000])
         assert run("backup", file, cwd=worker.folder).stdout == f"Saved 20 lines to {file}.\n"
         return file, worker.json("/api/lines"), worker.json("/api/alerts")
+
+
+@pytest.fixture
+def deployment(kafka, redis_url):
+    with Deployment(kafka, redis_url) as deployment:
+        yield deployment
 
 
 def test_a_plant_moves_from_sqlite_to_redis_and_goes_on(embedded, kafka, redis_url):
@@ -56,6 +64,22 @@ def test_a_backup_taken_under_load_resumes_exactly(kafka, tmp_path):
         assert 0 < deployment.counted() < len(deployment.sent)
         worker.start()
         deployment.assert_exact()
+
+
+def test_readyz_shows_a_backup_that_holds_up_counting_and_a_killed_one_lets_go(deployment):
+    worker = deployment.worker()
+    where = ("--redis", deployment.redis_url, "--deployment", deployment.name)
+    stuck = subprocess.Popen([*program("hang-in-backup"), "backup", worker.folder / "b", *where])
+    try:
+        wait_until(lambda: "a backup" in worker.get("/readyz").data.decode(), "/readyz to say so")
+        assert worker.get("/readyz").status == 503
+    finally:
+        stuck.kill()
+        stuck.wait()
+    assert deployment.store._redis.pttl(f"{deployment.name}:lease:turn") <= 3000
+    deployment.produce(EVENTS[:100])
+    deployment.wait_until_counted()
+    wait_until(worker.is_ready, "the worker to be ready again")
 
 
 def test_nothing_is_overwritten_and_a_damaged_or_newer_backup_restores_nothing(embedded, tmp_path):

@@ -82,6 +82,11 @@ def _embedded(settings: Settings, database: Path) -> Iterator[Finding]:
     free = shutil.disk_usage(folder).free
     if free < _LOW_DISK_BYTES:
         yield Finding("disk", "warning", f"only {free // 2**20:,} MB free", "Free some space.")
+    try:
+        SqliteStore(None).close()
+    except DefectwatchError as error:
+        yield Finding("store", "fault", str(error), "Upgrade SQLite, or use another Python.")
+        return
     if not database.exists():
         yield Finding("store", "ok", f"{database} will be made at the first start")
         return

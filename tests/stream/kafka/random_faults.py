@@ -40,16 +40,18 @@ def fill_up(redis, pause_s):
     redis.client().config_set("maxmemory", 0)
 
 
-def load(deployment, events):
-    """A part whose delivery is in doubt is sent again, which its ids make safe."""
-    for start in range(0, len(events), 2000):
+def load(deployment, poster, events):
+    """A part whose delivery is in doubt is sent again, which its ids make safe. Every third is
+    posted, so each line's events lie in two topics."""
+    for start in range(0, len(events), 1000):
+        part = events[start : start + 1000]
         while True:
             try:
-                deployment.produce(events[start : start + 2000])
+                deployment.post(poster, part) if start % 3000 == 1000 else deployment.produce(part)
                 break
-            except (KafkaError, AssertionError):
+            except (KafkaError, AssertionError, ConnectionError):
                 time.sleep(1)
-        time.sleep(0.5)
+        time.sleep(0.25)
 
 
 @click.command(help=__doc__)
@@ -64,7 +66,7 @@ def main(seed, faults):
         Deployment(broker.address, redis.url) as deployment,
         ThreadPoolExecutor(1) as background,
     ):
-        workers = deployment.two_workers()
+        workers, poster = deployment.two_workers(), deployment.poster()
         kinds = {
             "kill a worker": lambda worker, s: restart(worker, worker.kill, s),
             "stop a worker": lambda worker, s: restart(worker, worker.stop, s),
@@ -77,7 +79,7 @@ def main(seed, faults):
         }
         for number in range(faults):
             part = events[number * EVENTS_PER_FAULT : (number + 1) * EVENTS_PER_FAULT]
-            loading = background.submit(load, deployment, part)
+            loading = background.submit(load, deployment, poster, part)
             time.sleep(rng.uniform(0, 2))
             kind = rng.choice(list(kinds))
             click.echo(f"{number + 1}: {kind}")

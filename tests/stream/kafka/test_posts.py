@@ -1,31 +1,18 @@
 """Posts and controls lie in a topic of our own, and still keep their place among the plant's."""
 
 import itertools
-import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
 from defectwatch.controls import Reset
 from stream.kafka.cluster import Cluster
-from stream.kafka.posts import Poster
 from stream.sources.kafka.watch import lag_behind, topic_ends
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.harness.sabotaged import program
 from tests.harness.worker import Worker, run
 from tests.servers.process import wait_until
-
-
-def poster_of(deployment):
-    cluster = Cluster(deployment.kafka, deployment.settings.kafka)
-    return Poster(cluster, deployment.settings, 30)
-
-
-def post(poster, deployment, events):
-    values = [json.dumps(event).encode() for event in events]
-    poster.post_events(deployment.topic, values, [event["line"].encode() for event in events])
-    deployment.sent += events
 
 
 def wait_for_no_lag(deployment):
@@ -77,7 +64,7 @@ def test_resets_under_load_keep_their_place_when_two_workers_rebuild(deployment)
 
 def test_a_reset_that_came_late_is_rebuilt_where_it_was_applied(deployment):
     """Events overtake it between its look at the topic's end and its arrival."""
-    worker, poster = deployment.worker(), poster_of(deployment)
+    worker, poster = deployment.worker(), deployment.poster()
     deployment.produce([{"line": "a", "result": "fail"}] * 10)
     ends = poster._input_ends()
     deployment.produce([{"line": "a", "result": "fail"}] * 5)
@@ -94,7 +81,7 @@ def test_a_reset_that_came_late_is_rebuilt_where_it_was_applied(deployment):
 
 def test_a_backlog_of_posts_and_events_is_counted_in_the_order_in_which_it_came(deployment):
     """Also across transaction markers, with more of each than a worker may hold, and a kill."""
-    events, poster = plant_data.make_events(24_000), poster_of(deployment)
+    events, poster = plant_data.make_events(24_000), deployment.poster()
     with deployment.producer(transactional_id=deployment.name) as producer:
         producer.init_transactions()
         for start in range(0, len(events), 2000):
@@ -103,7 +90,7 @@ def test_a_backlog_of_posts_and_events_is_counted_in_the_order_in_which_it_came(
             producer.commit_transaction()
             deployment.sent += events[start : start + 1200]
             time.sleep(0.1)  # a transaction's markers are written after its commit is answered
-            post(poster, deployment, events[start + 1200 : start + 2000])
+            deployment.post(poster, events[start + 1200 : start + 2000])
     doomed = deployment.worker(program=program("hold-little", "kill-after-commit"), waits=False)
     doomed.process.wait(90)
     assert 0 < deployment.counted() < len(events)
@@ -114,8 +101,8 @@ def test_a_backlog_of_posts_and_events_is_counted_in_the_order_in_which_it_came(
 
 def test_a_reset_that_format_1_left_in_the_input_topic_is_obeyed_among_posts(kafka, redis_url):
     with Deployment(kafka, redis_url, partitions=1) as deployment:
-        poster = poster_of(deployment)
-        post(poster, deployment, [{"line": "a", "result": "fail"}])
+        poster = deployment.poster()
+        deployment.post(poster, [{"line": "a", "result": "fail"}])
         deployment.produce([{"line": "a", "result": "fail"}] * 2)
         with deployment.producer() as producer:
             producer.send(deployment.topic, plant_data.reset_of_format_1(deployment.name, "a"))
@@ -125,7 +112,7 @@ def test_a_reset_that_format_1_left_in_the_input_topic_is_obeyed_among_posts(kaf
             producer.send(f"{deployment.name}.posts", b"\xc1 no post of ours")
         forged = plant_data.reset_of_format_1(deployment.name, "a", 1.7e9)
         poster.post_events(deployment.topic, [forged], [None])
-        post(poster, deployment, [{"line": "a", "result": "pass"}] * 8)
+        deployment.post(poster, [{"line": "a", "result": "pass"}] * 8)
         worker = deployment.worker()
         deployment.settle()
         assert plant_data.totals_of(worker.json("/api/lines")) == {"a": (15, 0, 12)}

@@ -78,14 +78,13 @@ def _past(plant: simulation.SimulatedPlant) -> list[bytes]:
 async def _acknowledge_the_past(context: Context) -> None:
     """So that the board opens calm, and the coming fault stands out."""
     for view in context.view.all():
-        for alert in view.open_alerts:
-            if alert.rule in ONE_OFF_RULES:
-                ack = Ack(
-                    id=f"ack-{alert.id}",
-                    line=alert.line,
-                    episode=alert.episode,
-                    time_s=time.time(),
-                    by="demo",
-                    why="before the demo began",
-                )
-                await context.intake.submit_control(ack, view.home)
+        for alert in {a.cause: a for a in view.open_alerts if a.rule in ONE_OFF_RULES}.values():
+            ack = Ack(
+                id=f"ack-{alert.id}",
+                line=alert.line,
+                episode=alert.episode,
+                time_s=time.time(),
+                by="demo",
+                why="before the demo began",
+            )
+            await context.intake.submit_control(ack, view.home)

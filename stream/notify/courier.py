@@ -73,12 +73,17 @@ class Courier:
                 yield []
         self._untried = {n.id: n for n in notices if (n.follows or n.id) in due}
         ready = list(self._untried.values())
-        if len(ready) > self._allowance >= 1 and self._may_send():
-            yield self._tell(self._wording.digest(ready), ready)
-            ready.sort(key=lambda notice: KINDS.index(notice.kind))  # as the digest showed them
+        sound = [n for n in ready if not self._retries.is_suspect(n.follows or n.id)]
+        if len(sound) > self._allowance >= 1 and self._may_send():
+            yield self._tell(self._wording.digest(sound), sound)
+            ready = sorted(self._untried.values(), key=self._turn_after_digest)
         for notice in ready[:_BURST]:
             if notice.id in self._untried and self._allowance >= 1 and self._may_send():
                 yield self._tell(self._wording.message(notice), [notice])
+
+    def _turn_after_digest(self, notice: Notice) -> tuple[bool, int, int]:
+        """Only a few are tried in a round, so they take turns."""
+        return bool(notice.follows), self._retries.tries(notice.id), KINDS.index(notice.kind)
 
     def _tell(self, message: Message, notices: Sequence[Notice]) -> Sequence[Notice]:
         failure = self._attempt(message)

@@ -50,13 +50,12 @@ class Notifier:
                 self._stored, self._next_round_s = delivery, -math.inf
             if is_leading and length != len(self._waiting):
                 return None if self._health.stopping.wait(_GATHER_S) else True
-            if is_leading and (length or delivery.unfinished):
-                is_stopping = self._health.stopping.wait(_POLL_S)
-                return (time.monotonic() >= self._next_round_s and not is_stopping) or None
-            if is_leading:
+            if is_leading and not length:
                 self._store.peek(self._address.queue, 1, _POLL_S)
             else:
                 self._health.stopping.wait(_POLL_S)
+            if is_leading and time.monotonic() >= self._next_round_s:
+                return None if self._health.stopping.wait(0 if length else _GATHER_S) else True
         return None
 
     def tell(self, _: bool) -> None:

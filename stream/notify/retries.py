@@ -31,7 +31,8 @@ class _Setback:
     failure: Failure
     tries: int
     not_before_s: float
-    others_got_through: bool = False
+    others_got_through: bool = False  # since it first failed
+    is_on_trial: bool = False  # likewise, since it last failed
 
 
 class Retries:
@@ -56,6 +57,13 @@ class Retries:
             return failing | untried
         return set()
 
+    def tries(self, id_: str) -> int:
+        return self._setbacks[id_].tries if id_ in self._setbacks else 0
+
+    def is_suspect(self, id_: str) -> bool:
+        """Whether it has failed where others have not, and so might spoil a digest."""
+        return id_ in self._setbacks and self._setbacks[id_].others_got_through
+
     def next_s(self) -> float:
         soonest_s = min((its.not_before_s for its in self._setbacks.values()), default=math.inf)
         return max(soonest_s, self._paused_until_s)
@@ -66,7 +74,8 @@ class Retries:
         self._pause_s, self._paused_until_s = 0.0, -math.inf
         for setback in self._setbacks.values():
             if not setback.failure.reached:
-                setback.not_before_s, setback.others_got_through = -math.inf, True
+                setback.not_before_s = -math.inf
+                setback.others_got_through = setback.is_on_trial = True
 
     def pause(self, now_s: float) -> None:
         if now_s >= self._paused_until_s:
@@ -77,6 +86,7 @@ class Retries:
         """Whether to try again. No message is given up unless the address is seen to work."""
         last = self._setbacks.pop(id_, None)
         tries = last.tries + 1 if last else 1
+        others_got_through = bool(last and last.others_got_through)
         first_wait_s = _FIRST_WAITS_S.get(failure.kind, 0)
         if failure.reached:
             if failure.kind == "refused" or tries > _MAX_TRIES_FOR_THE_REST:
@@ -84,8 +94,8 @@ class Retries:
             first_wait_s = first_wait_s or _FIRST_WAIT_FOR_THE_REST_S
         elif not first_wait_s:
             self.pause(now_s)
-        elif last and last.others_got_through and last.failure.kind == failure.kind:
+        elif last and last.is_on_trial and last.failure.kind == failure.kind:
             return False
         wait_s = min(_MAX_WAIT_S, first_wait_s * 4 ** min(tries - 1, 10))
-        self._setbacks[id_] = _Setback(failure, tries, now_s + wait_s)
+        self._setbacks[id_] = _Setback(failure, tries, now_s + wait_s, others_got_through)
         return True

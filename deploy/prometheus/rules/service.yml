@@ -75,14 +75,13 @@ groups:
             About {{ printf "%.0f" $value }} in 15 minutes were not counted.
             `defectwatch rejects` says why.
 
-      # A failed notification is tried again at least every 30 s, so an outage leaves no gap.
       - alert: DefectwatchNotificationsFailing
-        expr: sum by (job) (increase(defectwatch_notifications_total{outcome="failed"}[2m])) > 0
+        expr: max by (job, address) (defectwatch_notify_failing) == 1
         for: 5m
         labels: { severity: critical }
         annotations:
-          summary: defectwatch cannot deliver its notifications
-          description: They are queued. The workers' logs say which route is failing.
+          summary: defectwatch's messages are not reaching {{ $labels.address }}
+          description: The board and `defectwatch doctor` say why.
 
       - alert: DefectwatchLinesLeftOut
         expr: max by (job) (defectwatch_lines_left_out) > 0

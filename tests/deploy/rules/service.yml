@@ -115,23 +115,25 @@ tests:
               description: About 1 in 15 minutes were not counted. `defectwatch rejects` says why.
       - { eval_time: 45m, alertname: DefectwatchRejectingEvents }
 
-  - name: one failed notification is nothing, and a run of them is an outage
+  - name: one failed notification is nothing, and an address that keeps failing is an outage
     interval: 30s
     input_series:
-      - series: defectwatch_notifications_total{job="defectwatch", instance="a", outcome="failed"}
-        values: 0 1x19 2+1x20
-      - series: defectwatch_notifications_total{job="defectwatch", instance="a", outcome="sent"}
-        values: 0+1x40
+      - series: defectwatch_notify_failing{job="defectwatch", instance="a", address="notify[0] (json)"}
+        values: 0 1 0x18 1x20
+      - series: defectwatch_notify_failing{job="defectwatch", instance="b", address="notify[0] (json)"}
+        values: 0 1 0x18 1x20
+      - series: defectwatch_notify_failing{job="defectwatch", instance="a", address="notify[1] (json)"}
+        values: 0x40
     alert_rule_test:
       - { eval_time: 2m, alertname: DefectwatchNotificationsFailing }
       - { eval_time: 9m, alertname: DefectwatchNotificationsFailing }
       - eval_time: 18m
         alertname: DefectwatchNotificationsFailing
         exp_alerts:
-          - exp_labels: { job: defectwatch, severity: critical }
+          - exp_labels: { job: defectwatch, address: "notify[0] (json)", severity: critical }
             exp_annotations:
-              summary: defectwatch cannot deliver its notifications
-              description: They are queued. The workers' logs say which route is failing.
+              summary: defectwatch's messages are not reaching notify[0] (json)
+              description: The board and `defectwatch doctor` say why.
 
   - name: lines past the cap are counted once
     interval: 1m

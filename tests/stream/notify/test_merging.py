@@ -79,6 +79,15 @@ def test_a_dead_inspection_is_told_although_its_cause_first_looked_like_good_new
     assert titles([alert("shift_down", 1)], [alert("no_defects", 2)])[-1] == "a: no_defects alert"
 
 
+def test_a_drift_is_told_although_its_rise_has_been():
+    assert titles([alert("shift_up", 1)], [alert("drift", 2)])[-1] == "a: drift alert"
+
+
+def test_an_all_clear_that_overtook_its_alert_is_told_when_it_comes_again():
+    fired, resolved = alert("limit", 1), alert("limit", 9, "resolved")
+    assert titles([resolved], [fired, resolved]) == ["a: limit alert", "a: limit resolved"]
+
+
 def test_a_digest_shows_each_lines_latest_word_with_the_gravest_first():
     waiting = [alert("limit", 1, line=f"l{n}") for n in range(30)]
     message = Wording().digest(plan([], [*waiting, alert("limit", 9, "resolved", line="l0")], bool))

@@ -1,61 +1,10 @@
 """The running service and a local webhook."""
 
-import json
-import threading
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
-
-import pytest
-
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.harness.worker import Worker, run
-from tests.servers.process import HOST, wait_until
-
-
-class Webhook(ThreadingHTTPServer):
-    """Paths that begin with /hang never answer, and all fail while `status` is not 200."""
-
-    def __init__(self):
-        self.status, self.attempts, self.received = 200, 0, []
-        self.closing = threading.Event()
-        webhook = self
-
-        class Handler(BaseHTTPRequestHandler):
-            def do_POST(self):
-                message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-                if self.path.startswith("/hang"):
-                    webhook.closing.wait()
-                    return
-                status = webhook.status
-                if status == 200:
-                    webhook.received.append((self.path, message))
-                webhook.attempts += 1
-                self.send_response(status)
-                self.end_headers()
-
-            def log_message(self, *_):
-                pass
-
-        super().__init__((HOST, 0), Handler)
-
-    def route(self, path, more=""):
-        return f'[[notify]]\nurl = "json://{HOST}:{self.server_port}{path}"\n{more}\n'
-
-    def titles(self, path):
-        return [message["title"] for at, message in self.received if at == path]
-
-
-@pytest.fixture
-def webhook():
-    with Webhook() as webhook:
-        threading.Thread(target=webhook.serve_forever, args=[0.02], daemon=True).start()
-        yield webhook
-        webhook.closing.set()
-        webhook.shutdown()
-
-
-def failing(line):
-    return [{"line": line, "result": "fail"}] * 10
+from tests.servers.process import wait_until
+from tests.stream.notify.receivers import failing
 
 
 def test_routes_by_line_and_rule_with_a_dead_endpoint_holding_nothing_up(webhook):

@@ -31,8 +31,8 @@ class _Setback:
     failure: Failure
     tries: int
     not_before_s: float
-    others_got_through: bool = False  # since it first failed
-    is_on_trial: bool = False  # likewise, since it last failed
+    is_suspect: bool = False
+    is_on_trial: bool = False  # another message has got through since it last failed
 
 
 class Retries:
@@ -62,7 +62,7 @@ class Retries:
 
     def is_suspect(self, id_: str) -> bool:
         """Whether it has failed where others have not, and so might spoil a digest."""
-        return id_ in self._setbacks and self._setbacks[id_].others_got_through
+        return id_ in self._setbacks and self._setbacks[id_].is_suspect
 
     def next_s(self) -> float:
         soonest_s = min((its.not_before_s for its in self._setbacks.values()), default=math.inf)
@@ -70,12 +70,13 @@ class Retries:
 
     def got_through(self, ids: Collection[str]) -> None:
         """The address works, so what it would not take gets one more try at once."""
+        has_mended = not self._setbacks.keys().isdisjoint(ids)
         self._setbacks = {id_: its for id_, its in self._setbacks.items() if id_ not in ids}
         self._pause_s, self._paused_until_s = 0.0, -math.inf
         for setback in self._setbacks.values():
             if not setback.failure.reached:
                 setback.not_before_s = -math.inf
-                setback.others_got_through = setback.is_on_trial = True
+                setback.is_suspect, setback.is_on_trial = not has_mended, True
 
     def pause(self, now_s: float) -> None:
         if now_s >= self._paused_until_s:
@@ -86,7 +87,7 @@ class Retries:
         """Whether to try again. No message is given up unless the address is seen to work."""
         last = self._setbacks.pop(id_, None)
         tries = last.tries + 1 if last else 1
-        others_got_through = bool(last and last.others_got_through)
+        is_suspect = bool(last and last.is_suspect)
         first_wait_s = _FIRST_WAITS_S.get(failure.kind, 0)
         if failure.reached:
             if failure.kind == "refused" or tries > _MAX_TRIES_FOR_THE_REST:
@@ -97,5 +98,5 @@ class Retries:
         elif last and last.is_on_trial and last.failure.kind == failure.kind:
             return False
         wait_s = min(_MAX_WAIT_S, first_wait_s * 4 ** min(tries - 1, 10))
-        self._setbacks[id_] = _Setback(failure, tries, now_s + wait_s, others_got_through)
+        self._setbacks[id_] = _Setback(failure, tries, now_s + wait_s, is_suspect)
         return True

@@ -66,9 +66,9 @@ def test_one_acknowledgement_covers_the_cause_and_its_later_lots_until_a_reset()
 
 def test_what_is_graver_is_new_and_the_next_note_adds_to_the_first():
     plant = steady_plant()
-    rise = plant.apply(lots(*[18] * 8)).records[-1]
+    rise = plant.apply(lots(*[24] * 3)).records[-1]
     acknowledge(plant, rise, "early", "watching")
-    plant.apply(lots(*[28] * 8))
+    plant.apply(lots(*[24] * 8))
     (limit,) = [alert for alert in open_alerts(plant) if alert.rule == "limit"]
     assert (limit.cause, limit.ack) == (rise.cause, None)
     acknowledge(plant, limit, "late", "stopping")
@@ -84,7 +84,7 @@ def test_a_silence_between_bad_lots_does_not_make_the_next_one_new():
     plant = steady_plant(parse_settings(tomllib.loads(text)))
     first = plant.apply(lots(100), 0.0).records[0]
     acknowledge(plant, first)
-    assert [a.rule for a in plant.apply(Tick(7200, 0), 7200).records] == ["silent"]
+    assert [a.rule for a in plant.apply(Tick(now_s=7200, watching_since_s=0), 7200).records] == ["silent"]
     (later,) = [a for a in plant.apply(lots(100), 7200).records if a.rule == "bad_lot"]
     assert (later.repeat_of, later.ack.by) == (first.id, "QA")
 

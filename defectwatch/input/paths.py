@@ -144,7 +144,7 @@ class _Node:
         found = _merged(node.gather(items)) if items else {}
         for path, (step, is_nested) in self._entered.items():
             column = found.get(path) or [None] * len(items)
-            if not set(map(type, column)) <= {str, int, tuple}:
+            if not step.apart and not set(map(type, column)) <= {str, int, tuple}:
                 column = list(map(hashable, column))
             flat = tuple(column)
             tuples: list[Any] = [flat[start:end] for start, end in pairwise(bounds)]

@@ -3,6 +3,7 @@
 These are shortcuts: `times.time_of` says what a value means, and takes what they leave.
 """
 
+import operator
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -11,11 +12,14 @@ import numpy as np
 
 from defectwatch.input.columns import Floats, plain_numbers
 from defectwatch.input.time_numbers import LOCAL_UNITS, in_seconds, sure_ranges
+from defectwatch.input.times import joined_time
 from defectwatch.input.zones import LATEST_S, from_local
 from defectwatch.settings.input import NUMERIC_TIME_FORMATS, InputSettings
+from defectwatch.values import Unreadable
 
 _FEW = 16  # values, which are quicker one by one than importing and calling Arrow
 _ZONE_AT_END = re.compile(r":\d\d(?:[.,]\d+)?(?:Z|[-+]\d\d(?::?\d\d)?)$")
+_PLAIN_CLOCKS = re.compile(r"(?:\d\d?:[\d:.,]++(?: [AP]M)?+\|)++", re.ASCII)
 _SEPARATED_FORMAT = re.compile(r"(?:%[YymdHIMSfp](?:[-./:, T]+|$))+")
 _PLAIN_DATE = re.compile(
     r"(?:(?P<year>\d{4})|\d\d?)(?P<mark>[-./])\d\d?(?P=mark)(?(year)\d\d?|(?:\d{4}|(?P<short>\d\d)))"
@@ -40,6 +44,19 @@ def usual_times(values: Sequence[Any], mapping: InputSettings) -> Floats | None:
     if times_s is not None:
         times_s[(times_s < 0) | (times_s >= LATEST_S)] = np.nan
     return times_s
+
+
+def usual_joined(dates: Sequence[Any], clocks: Sequence[Any]) -> list[str] | None:
+    """`times.joined_time` of each pair, where all the times of day are plain text."""
+    try:
+        if not _PLAIN_CLOCKS.fullmatch("|".join(clocks) + "|"):
+            return None
+        starts = {date: str(joined_time([date, "0:0"]))[:-3] for date in set(dates)}
+    except (TypeError, Unreadable):
+        return None
+    if not all(isinstance(date, str) for date in starts):
+        return None
+    return list(map(operator.add, map(starts.__getitem__, dates), clocks))
 
 
 def _as_arrow(values: Sequence[Any]) -> Any:

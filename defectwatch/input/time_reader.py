@@ -8,7 +8,7 @@ import numpy as np
 
 from defectwatch.input.columns import Columns, Floats, Mask, distinct
 from defectwatch.input.fields import SENT_LATER_FIELD, Fields
-from defectwatch.input.time_columns import usual_times
+from defectwatch.input.time_columns import usual_joined, usual_times
 from defectwatch.input.times import joined_time, moment_of, time_of
 from defectwatch.input.zones import LATEST_S, repeated_after_s
 
@@ -44,6 +44,11 @@ class TimeReader:
         return Times(time_s, ~lacking, or_later_s)
 
     def _join(self, columns: Columns) -> None:
+        if len(self._parts) == 2 and columns.values.keys() >= set(self._parts):
+            dates, clocks = (columns.values[path] for path in self._parts)
+            if usual := usual_joined(dates, clocks):
+                columns.values[self._path] = usual
+                return
         parts = [columns.distinct(path) for path in self._parts]
         rows = zip(
             *(map(values.__getitem__, codes.tolist()) for values, codes in parts), strict=True

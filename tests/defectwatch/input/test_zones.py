@@ -77,8 +77,10 @@ def test_an_unknown_zone_is_refused(table, name):
 )
 def test_a_date_and_a_time_of_day_are_joined(day, clock, settings):
     message = {"line": "a", "result": "ok", "d": day, "t": clock}
-    events, _ = read([message] * 20, ts=["d", "t"], timezone="Europe/Berlin", **settings)
-    assert set(map(format_time, events.time_s)) == {"2027-01-13T05:00:00Z"}
+    for odd in ([], [message | {"t": {}}]):  # which takes the column off its shortcut
+        messages = [message] * 20 + odd
+        events, _ = read(messages, ts=["d", "t"], timezone="Europe/Berlin", **settings)
+        assert list(map(format_time, events.time_s)) == ["2027-01-13T05:00:00Z"] * 20
 
 
 @pytest.mark.parametrize("clock", ["", 60000, 1, "25:00"])

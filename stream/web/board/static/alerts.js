@@ -6,6 +6,7 @@ import { inOurZone, moment, number, printable, rate, seconds } from "./format.js
 import { RULES, figure, gravest, nameOf } from "./status.js";
 
 const CAUSES_SHOWN = 10;
+const LOT_RULES = ["outlier", "bad_lot"];
 const KINDS = { resolved: "Resolved", ack: "Acknowledged", reset: "Reset" };
 
 const when = ({ ts, seq }) => (ts ? moment(seconds(ts)) : `Event ${number(seq)}`);
@@ -92,10 +93,11 @@ function openCause(alerts, past, tile) {
 /** What the rate was before the cause, what it is now, and since when. */
 function change(main, alerts, tile) {
   const was = [main, ...alerts].find((alert) => alert.rate_before != null)?.rate_before;
+  const isOneLot = LOT_RULES.includes(main.rule) && !main.repeats;
   return definitions({
     Was: was != null && rate(was, tile.model),
     Now: figure(tile)[0].textContent,
-    Since: when({ ts: main.since_ts, seq: main.since_seq }),
+    [isOneLot ? "The lot" : "Since"]: when({ ts: main.since_ts, seq: main.since_seq }),
   });
 }
 
@@ -108,7 +110,7 @@ function pastCause(key, records, isLive) {
   const [firsts, repeats] = [[], []];
   for (const record of records) {
     const gist = JSON.stringify([record.rule, record.state, record.action, record.by, record.why]);
-    const mayFold = record.action || ["outlier", "bad_lot"].includes(record.rule);
+    const mayFold = record.action || LOT_RULES.includes(record.rule);
     (mayFold && said.has(gist) ? repeats : firsts).push(entry(record));
     said.add(gist);
   }

@@ -53,11 +53,11 @@ const span = ({ axis, start, end }) =>
 
 function remark(tile) {
   if (tile.fired != null) return tile.fired > 0 && `${counted(tile.fired, "alert")} in this file`;
-  const rule = RULES[gravest(tile.waiting.length ? tile.waiting : tile.firing)];
   const isNew = tile.waiting.length > 0;
+  const seen = gravest(tile.firing.filter((rule) => !tile.waiting.includes(rule)));
   const parts = [
-    rule,
-    rule && !isNew && `seen by ${shortened(printable(tile.acknowledged_by), LONG_NAME)}`,
+    RULES[gravest(tile.waiting)],
+    seen && `${RULES[seen]} · seen by ${shortened(printable(tile.acknowledged_by), LONG_NAME)}`,
     tile.quiet_s && `Last event ${duration(tile.quiet_s)} ago`,
     tile.clock_off_s && `Clock ${clockOff(tile.clock_off_s)}`,
   ];

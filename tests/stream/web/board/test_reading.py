@@ -30,7 +30,7 @@ def test_a_card_says_what_the_rate_was_and_is_and_since_when_in_one_zone(page, w
 
 
 def test_each_rule_has_a_name_and_good_news_is_marked_but_not_open(page, worker):
-    worker.send([lot("lucky", 15, 1000)] * 300 + [lot("lucky", 0, 1000), lot("lucky", 15, 1000)])
+    worker.send([lot("lucky", k, 10_000) for k in [100] * 300 + [55] + [100] * 5])
     visit(page, worker, line="lucky")
     expect(page.locator(".entry.good b")).to_have_text(["Unusually good lot"])
     expect(page.locator(".open")).to_have_count(0)

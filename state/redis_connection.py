@@ -71,7 +71,7 @@ def faults(info: dict[str, Any]) -> list[str]:
         found.append(f"Redis is version {info['redis_version']}: upgrade it to 7 or later")
     if info.get("cluster_enabled"):
         found.append("Redis is in cluster mode: use one primary, with Sentinel for failover")
-    if info["maxmemory_policy"].startswith("allkeys"):
+    if info.get("maxmemory_policy", "").startswith("allkeys"):
         found.append(
             f"Redis has maxmemory-policy {info['maxmemory_policy']}, which can delete a line's "
             "state: set it to noeviction"

@@ -37,6 +37,10 @@ class Post(Struct, frozen=True, omit_defaults=True, gc=False):
     keys: list[bytes | None] | None = None  # the Kafka keys of rejects that are sent again
     control: Reset | Ack | None = None
 
+    def __post_init__(self) -> None:
+        if not len(self.indexes) == len(self.values) == len(self.keys or self.values):
+            raise ValueError("its lists differ in length")
+
     def follows(self, partition: Partition) -> Position | None:
         """None for a partition that is newer than the post."""
         topic_id, ends = self.after.get(partition.topic, ("", []))

@@ -9,7 +9,7 @@ from confluent_kafka import KafkaError, KafkaException
 from defectwatch.errors import DefectwatchError
 from defectwatch.settings.load import Settings
 from stream.kafka import clients
-from stream.kafka.cluster import Cluster as Cluster
+from stream.kafka.cluster import Cluster
 
 _log = logging.getLogger(__name__)
 

@@ -112,18 +112,18 @@ def _redis(url: str, settings: Settings) -> Generator[Finding, None, Store | Non
         )
         return None
     yield Finding("redis", "ok", f"version {info['redis_version']}, and it never evicts our keys")
-    if not info["aof_enabled"]:
+    if not info.get("aof_enabled"):  # a managed Redis may leave out any of these
         yield Finding(
             "persistence",
             "warning",
             "Redis has no append-only file, so a restart can lose what Kafka no longer holds",
             "Set `appendonly yes`. Where a managed Redis has none, keep a replica and backups.",
         )
-    elif info["aof_last_write_status"] != "ok":
+    elif info.get("aof_last_write_status", "ok") != "ok":
         yield Finding("persistence", "fault", "Redis cannot write its file", "Free its disk.")
     else:
         yield Finding("persistence", "ok", "append-only")
-    if 0 < info["maxmemory"] * _NEARLY < info["used_memory"]:
+    if 0 < info.get("maxmemory", 0) * _NEARLY < info.get("used_memory", 0):
         yield Finding("memory", "fault", "Redis is nearly full", "Raise its `maxmemory`.")
     yield from _contents(store, settings)
     return store

@@ -34,6 +34,7 @@ def test_redis_that_would_forget_and_missing_topics(tmp_path, kafka):
     with LocalRedis({"appendonly": "no"}) as redis:
         found = troubles(tmp_path, settings, kafka, redis.url)
         assert found.keys() == {("persistence", "warning"), ("topics", "warning")}
+        assert run("doctor", "--kafka", kafka, "--redis", redis.url).returncode == 0
         redis.client().config_set("maxmemory-policy", "allkeys-lfu")
         assert "noeviction" in troubles(tmp_path, settings, kafka, redis.url)["redis", "fault"]
         assert redis.client().dbsize() == 0

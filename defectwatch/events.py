@@ -43,6 +43,7 @@ class Events(Struct, frozen=True, kw_only=True):
     panel: NDArray[np.uint64] | None = None  # hash of its panel id, likewise
     sent: NDArray[np.object_] | None = None  # the `$sent` of its message, or None
     item: NDArray[np.intp] | None = None  # with `each`, its place among the items of its row
+    order: NDArray[np.int8] | None = None  # its standing in time, which the engine works out
     typed: list[TypedDefects] = []  # in event order
     dated: NDArray[np.bool_] | None = None  # whether `time_s` is its own; None if all are
     or_later_s: NDArray[np.float64] | None = None  # by how much, in an hour that clocks repeat
@@ -56,6 +57,11 @@ class Events(Struct, frozen=True, kw_only=True):
 
     def __len__(self) -> int:
         return len(self.line)
+
+    @property
+    def may_have_ids(self) -> bool:
+        """Of their own, from their file, or as counter readings."""
+        return self.id is not None or self.sent is not None or self.cumulative
 
     def only(self, keep: NDArray[np.bool_]) -> Self:
         """The events where `keep` is true."""
@@ -93,3 +99,4 @@ class Tick(Struct, frozen=True, kw_only=True):
 
     now_s: float
     watching_since_s: float
+    speaks_for: Callable[[NDArray[np.intp]], NDArray[np.bool_]] | None = None  # slots; else all

@@ -17,12 +17,15 @@ def admit(
     At most `room` new lines are started, besides those that the settings name exactly.
     """
     slots = lines.slots_of(events.lines)
-    if (slots < 0).any():
-        _start_new(lines, events, slots < 0, room)
+    is_open = (slots < 0) | lines.have_open_model(slots)
+    if is_open.any():
+        _choose_models(lines, events, is_open, room)
         slots = lines.slots_of(events.lines)
     models = np.zeros(len(slots), np.int8)
     models[slots >= 0] = lines.models(slots[slots >= 0])
     fits = models[events.line] == events.model
+    if not fits.all():
+        fits |= _are_empty(events) & (slots[events.line] >= 0)
     problems = [
         Problem(row, _why_not(lines, events.lines[line], model))
         for row, line, model in zip(
@@ -35,19 +38,34 @@ def admit(
     return events.only(fits), slots, problems
 
 
-def _start_new(lines: Lines, events: Events, is_new: NDArray[np.bool_], room: float) -> None:
-    """A new line takes the model of its first event that its settings allow."""
-    rows = np.flatnonzero(is_new[events.line])
-    _, firsts = np.unique(events.line[rows] * 4 + events.model[rows], return_index=True)
-    models: dict[str, int] = {}
-    for row in np.sort(rows[firsts]).tolist():
+def _are_empty(events: Events) -> NDArray[np.bool_]:
+    """An empty event says nothing, not even what its line counts. A counter at 0 is not one."""
+    return np.asarray((events.size == 0) & (events.count == 0) & (not events.cumulative))
+
+
+def _choose_models(lines: Lines, events: Events, is_open: NDArray[np.bool_], room: float) -> None:
+    """A line takes the model of its first event that is not empty and that its settings allow."""
+    rows, is_empty = np.flatnonzero(is_open[events.line]), _are_empty(events)
+    kinds = events.line[rows] * 8 + events.model[rows] * 2 + is_empty[rows]
+    chosen: dict[str, tuple[int, bool]] = {}
+    new: list[str] = []
+    for row in np.sort(rows[np.unique(kinds, return_index=True)[1]]).tolist():
         name, model = events.lines[events.line[row]], int(events.model[row])
-        has_room = len(models) < room or lines.is_named_in_settings(name)
-        if name not in models and has_room and model in lines.profile_for(name).priors:
-            models[name] = model
-    added = lines.add(list(models))
-    for slot, model in enumerate(models.values(), added.start):
+        if model not in lines.profile_for(name).priors:
+            continue
+        if name not in chosen and lines.slot_of(name) is None:
+            if len(new) >= room and not lines.is_named_in_settings(name):
+                continue
+            new.append(name)
+            chosen[name] = (model, bool(is_empty[row]))
+        elif not is_empty[row] and chosen.get(name, (0, True))[1]:
+            chosen[name] = (model, False)
+    lines.add(new)
+    slots = lines.slots_of(list(chosen)).tolist()
+    for slot, (model, stays_open) in zip(slots, chosen.values(), strict=True):
         lines.start(slot, model, lines.profile(slot).priors[model])
+        if stays_open != lines.notes(slot).model_is_open:
+            lines.note(slot, model_is_open=stays_open)
 
 
 def _why_not(lines: Lines, name: str, model: int) -> str:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from defectwatch import tracking
 from defectwatch.engine import silence
+from defectwatch.engine.clocks import LATE
 from defectwatch.engine.estimates import make_estimates, subject_of, with_defects
 from defectwatch.engine.history import Arrivals, Sampler
 from defectwatch.engine.lines import Lines
@@ -38,9 +39,11 @@ def count_events(
     for_history = np.zeros(0, np.intp)
     if history:
         last_s = lines.last_times_s(line_slots)
-        for_history = history.choose(
-            Arrivals(events.line, events.time_s, line_slots, last_s, now_s)
-        )
+        # A late event does not move the line, so it makes no point.
+        times_s = events.time_s
+        if events.order is not None and (late := events.order == LATE).any():
+            times_s = np.where(late, np.nan, times_s)
+        for_history = history.choose(Arrivals(events.line, times_s, line_slots, last_s, now_s))
         sample[for_history] = True
 
     signals = lines.observe(slots, events, sample)
@@ -96,7 +99,8 @@ def _report(
         alerts_before.append(alerts_from_signals(lines, signals[done:index]))
         event = signals["event"][index]
         _count_types(lines, typed, slots, event)
-        subjects.append(subject_of(lines, slots[event]))
+        # The line's clock is known only as it is after the whole run.
+        subjects.append(subject_of(lines, slots[event])._replace(clock_off_s=0))
         done = index + 1
     _count_types(lines, typed, slots, len(slots))
     records: list[Record] = []

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from defectwatch.engine.clocks import describe_offset
 from defectwatch.engine.line_state import Notes
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.profile import Profile
@@ -34,10 +35,13 @@ class Subject(NamedTuple):
     name: str
     profile: Profile
     notes: Notes
+    clock_off_s: float
 
 
 def subject_of(lines: Lines, slot: int) -> Subject:
-    return Subject(lines.name(slot), lines.profile(slot), lines.notes(slot))
+    return Subject(
+        lines.name(slot), lines.profile(slot), lines.notes(slot), lines.clock_off_s(slot)
+    )
 
 
 def estimates_of(lines: Lines, slots: Sequence[int]) -> list[Estimate]:
@@ -50,7 +54,7 @@ def make_estimates(summaries: NDArray[np.void], subjects: Sequence[Subject]) -> 
     totals = _totals(summaries, np.array([s.profile.settings.level for s in subjects]))
     fields = ("model", "seq", "time_s", "prior_a", "prior_b", "lot_variation")
     estimates = []
-    for (name, profile, notes), total, current, true_current, numbers in zip(
+    for (name, profile, notes, off_s), total, current, true_current, numbers in zip(
         subjects,
         totals,
         currents(summaries),
@@ -84,7 +88,8 @@ def make_estimates(summaries: NDArray[np.void], subjects: Sequence[Subject]) -> 
                 defect_types=(
                     shares(notes.defect_types, settings.level) if notes.defect_types else None
                 ),
-                note=_note(profile, model, (prior_a, prior_b)),
+                clock_off_s=float(round(off_s)) or None,
+                note=_note(profile, model, (prior_a, prior_b), off_s),
             )
         )
     return estimates
@@ -181,7 +186,12 @@ def _status(firing: list[Rule], judged: Current | None, limit: float | None) -> 
     return "uncertain"
 
 
-def _note(profile: Profile, model: int, prior: tuple[float, float]) -> str | None:
+def _note(profile: Profile, model: int, prior: tuple[float, float], off_s: float) -> str | None:
+    notes = (describe_offset(off_s) if off_s else None, _note_on_settings(profile, model, prior))
+    return "; ".join(filter(None, notes)) or None
+
+
+def _note_on_settings(profile: Profile, model: int, prior: tuple[float, float]) -> str | None:
     """Says so where the settings now ask for a model or prior that the line did not learn under."""
     if model in profile.objections:
         return (

@@ -3,6 +3,8 @@
 from msgspec import Struct
 
 from defectwatch.engine.carry import Carry
+from defectwatch.engine.clocks import Clock
+from defectwatch.engine.files import FileMark
 from defectwatch.records import Acknowledgement, Alert, Repeats
 from defectwatch.rules import Rule
 from defectwatch.tracking import Facts
@@ -24,6 +26,8 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     repeats: dict[str, Repeats] = {}  # by the id of the alert that they repeat
     defect_types: dict[str, int] = {}
     carry: Carry | None = None
+    files: dict[str, FileMark] = {}
+    model_is_open: bool = False  # while all its events have been empty
 
 
 NO_NOTES = Notes()
@@ -37,3 +41,4 @@ class LineState(Struct, frozen=True, gc=False):
     heard_s: float  # on the service's clock, when the last event of size above 0 was counted
     settings: int  # the fingerprint of those that it was last judged under
     working: bytes  # a TRACK record, or empty
+    clock: Clock | None = None

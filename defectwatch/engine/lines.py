@@ -10,6 +10,7 @@ from msgspec import structs
 from numpy.typing import NDArray
 
 from defectwatch import tracking
+from defectwatch.engine.clocks import CLOCK, LATE, TOLERANCE_S, Clock, place_in_time
 from defectwatch.engine.line_state import NO_NOTES, LineState, Notes
 from defectwatch.engine.profile import Profile
 from defectwatch.events import Events, Tick
@@ -35,7 +36,9 @@ class Lines:
         self._names: list[str] = []
         self._profiles: list[Profile] = []
         self._notes: list[Notes] = []
-        self._with_open_panel: set[int] = set()
+        self._with_open_lot: set[int] = set()
+        self._with_open_model: set[int] = set()
+        self._clocks: Records = np.zeros(0, CLOCK)
         self._tracks: Records = np.zeros(0, tracking.TRACK)
         self._tunings: Records = np.zeros(0, tracking.TUNING)
         self._heard_s: NDArray[np.float64] = np.zeros(0)
@@ -92,13 +95,49 @@ class Lines:
         if notes.open_alerts is not self._notes[slot].open_alerts:
             self._silent[slot] = any(alert.rule == "silent" for alert in notes.open_alerts)
         if notes.carry and notes.carry.is_open:
-            self._with_open_panel.add(slot)
+            self._with_open_lot.add(slot)
         else:
-            self._with_open_panel.discard(slot)
+            self._with_open_lot.discard(slot)
+        if notes.model_is_open:
+            self._with_open_model.add(slot)
+        else:
+            self._with_open_model.discard(slot)
         self._notes[slot] = notes
 
-    def with_open_panel(self) -> list[int]:
-        return sorted(self._with_open_panel)
+    def with_open_lot(self, tick: Tick) -> list[int]:
+        return list(_spoken_for(np.array(sorted(self._with_open_lot), np.intp), tick).tolist())
+
+    def have_open_model(self, slots: Slots) -> NDArray[np.bool_]:
+        return np.isin(slots, list(self._with_open_model)) if self._with_open_model else slots < -1
+
+    # Time
+
+    def place_in_time(self, slots: Slots, events: Events, now_s: float) -> Events:
+        """With their `order`, and times in a repeated hour settled. There is a slot for each."""
+        is_sure = events.or_later_s is None
+        times_s = events.time_s if is_sure else events.time_s.copy()
+        order = place_in_time(
+            self._clocks,
+            slots,
+            times_s,
+            np.zeros(0, bool) if events.dated is None else events.dated,
+            np.zeros(0) if events.or_later_s is None else events.or_later_s,
+            events.arrived_s if events.arrived_s < now_s else now_s,
+            now_s,
+        )
+        return structs.replace(events, time_s=times_s, order=order, or_later_s=None)
+
+    def clock_off_s(self, slot: int) -> float:
+        return float(self._clocks["off_s"][slot])
+
+    def forgotten_s(self, slots: Slots) -> NDArray[np.float64]:
+        """See `Clock`. A slot of -1 has 0."""
+        forgotten_s = np.zeros(len(slots))
+        forgotten_s[slots >= 0] = self._clocks["forgotten_s"][slots[slots >= 0]]
+        return forgotten_s
+
+    def note_forgotten(self, slots: Slots, times_s: NDArray[np.float64]) -> None:
+        self._clocks["forgotten_s"][slots[slots >= 0]] = times_s[slots >= 0]
 
     # Tracking
 
@@ -121,9 +160,9 @@ class Lines:
     def observe(self, slots: Slots, events: Events, sample: NDArray[np.bool_]) -> Records:
         """`slots` has one for each event."""
         self._changed[slots] = True
-        return tracking.observe(
-            self._tracks, self._tunings, slots, events.count, events.size, events.time_s, sample
-        )
+        late = None if events.order is None else events.order == LATE
+        numbers = (events.count, events.size, events.time_s)
+        return tracking.observe(self._tracks, self._tunings, slots, *numbers, sample, late)
 
     def retune(self, slots: Slots) -> Records:
         self._changed[slots] = True
@@ -160,7 +199,8 @@ class Lines:
         """Time when the service was not watching does not count as silence."""
         held = slice(0, len(self))
         quiet_s = tick.now_s - np.maximum(self._heard_s[held], tick.watching_since_s)
-        return np.flatnonzero((quiet_s > self._silent_after_s[held]) & ~self._silent[held])
+        overdue = (quiet_s > self._silent_after_s[held]) & ~self._silent[held]
+        return _spoken_for(np.flatnonzero(overdue), tick)
 
     # Adding, loading and saving
 
@@ -179,6 +219,7 @@ class Lines:
         return added
 
     def _grow(self, capacity: int) -> None:
+        self._clocks = _resized(self._clocks, capacity)
         self._tracks = _resized(self._tracks, capacity)
         self._tunings = _resized(self._tunings, capacity)
         self._heard_s = _resized(self._heard_s, capacity)
@@ -192,6 +233,8 @@ class Lines:
         _fill(self._tracks[added], [state.working or _NO_WORKING_STATE for state in saved])
         tracking.put_facts(self._tracks[added], [state.facts for state in saved])
         self._heard_s[added] = [state.heard_s for state in saved]
+        clocks = [structs.astuple(state.clock or _clock_of(state)) for state in saved]
+        self._clocks[added] = np.array(clocks, CLOCK)
         retuned = []
         for slot, state in enumerate(saved, added.start):
             if state.notes != NO_NOTES:
@@ -211,6 +254,7 @@ class Lines:
         self._changed[slots] = False
         tracks, width = self._tracks.view(np.uint8).data, tracking.TRACK.itemsize
         facts, heard = tracking.facts_of(self._tracks, slots), self._heard_s[slots].tolist()
+        clocks = itertools.starmap(Clock, self._clocks.take(slots).tolist())
         return {
             self._names[slot]: LineState(
                 its_facts,
@@ -218,9 +262,23 @@ class Lines:
                 heard_s,
                 self._profiles[slot].fingerprint,
                 tracks[slot * width : (slot + 1) * width].tobytes(),
+                clock,
             )
-            for slot, its_facts, heard_s in zip(slots.tolist(), facts, heard, strict=True)
+            for slot, its_facts, heard_s, clock in zip(
+                slots.tolist(), facts, heard, clocks, strict=True
+            )
         }
+
+
+def _spoken_for(slots: Slots, tick: Tick) -> Slots:
+    return slots[tick.speaks_for(slots)] if tick.speaks_for else slots
+
+
+def _clock_of(state: LineState) -> Clock:
+    """For a line that was saved without one: its last event is its newest, unless it was ahead."""
+    return Clock(
+        newest_s=state.facts.time_s if state.facts.time_s < state.heard_s + TOLERANCE_S else 0
+    )
 
 
 def _fill(records: Records, parts: list[bytes]) -> None:

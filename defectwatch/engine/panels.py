@@ -8,9 +8,11 @@ from numba import njit
 from numpy.typing import NDArray
 
 from defectwatch.limits import MAX_COUNT
+from defectwatch.tracking.compiling import compiled
 
 # A field that never changes must not keep a line from ever being judged.
 MAX_PANEL_ROWS = 10_000
+PANEL_GAP_S = 30.0  # rows that are further apart, by their own times, are separate lots
 
 
 class Panel(Struct, frozen=True, gc=False):
@@ -22,10 +24,12 @@ class Panel(Struct, frozen=True, gc=False):
     count: float = 0
     size: float = 0
     time_s: float = 0  # of its last row that had one, or -1
+    order: int = 0  # likewise, its standing in its line's time
 
 
 PANEL = np.dtype(
-    {"names": Panel.__struct_fields__, "formats": ["u8", "i8", "i1", "f8", "f8", "f8"]}, align=True
+    {"names": Panel.__struct_fields__, "formats": ["u8", "i8", "i1", "f8", "f8", "f8", "i1"]},
+    align=True,
 )
 
 
@@ -61,16 +65,17 @@ def join_rows(
     return closed_by[:n], lot_of_number[number_of_row], lot_of_number[: len(panels)]
 
 
-@njit(cache=True)
+@compiled
 def _belongs(row: Any, panel: Any) -> bool:
     fits = max(panel.count + row.count, panel.size + row.size) <= MAX_COUNT
-    return bool(row.id == panel.id and row.model == panel.model and fits)
+    is_apart = min(row.time_s, panel.time_s) >= 0 and abs(row.time_s - panel.time_s) > PANEL_GAP_S
+    return bool(row.id == panel.id and row.model == panel.model and fits and not is_apart)
 
 
-@njit(cache=True)
+@compiled
 def _add(row: Any, panel: Any) -> None:
     panel.rows += 1
     panel.count += row.count
     panel.size += row.size
     if row.time_s >= 0:
-        panel.time_s = row.time_s
+        panel.time_s, panel.order = row.time_s, row.order

@@ -4,7 +4,7 @@ Replay, the embedded service and the Kafka service all call `Plant.apply`.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 from msgspec import Struct
@@ -13,22 +13,21 @@ from numpy.typing import NDArray
 from defectwatch.controls import Ack, Reset
 from defectwatch.engine import actions, silence
 from defectwatch.engine.admission import admit
-from defectwatch.engine.carry import flush, settle
+from defectwatch.engine.carry import Settled, flush, needs_settling, settle
+from defectwatch.engine.clocks import LATE
 from defectwatch.engine.counting import Record, count_events
 from defectwatch.engine.estimates import estimates_of
 from defectwatch.engine.history import Sampler
 from defectwatch.engine.line_state import LineState
-from defectwatch.engine.lines import Lines
+from defectwatch.engine.lines import Lines, Slots
 from defectwatch.engine.repeats import RecentIds
+from defectwatch.engine.sifting import sift
 from defectwatch.engine.signal_alerts import alerts_from_signals
 from defectwatch.events import Events, Problem, Tick
 from defectwatch.records import Estimate, Reject
 from defectwatch.settings.load import Settings, parse_settings
 
 Input = Events | Reset | Ack | Tick
-
-# The rows of one panel come together, so after this long no more of them will.
-PANEL_WAIT_S = 10.0
 
 
 class Outcome(Struct):
@@ -75,21 +74,21 @@ class Plant:
             case Events():
                 return self._apply_events(item, now_s)
             case Tick():
-                quiet_since_s = item.now_s - PANEL_WAIT_S
-                quiet = [s for s in lines.with_open_panel() if lines.heard_s(s) < quiet_since_s]
-                records = self._close_panels(quiet, now_s)
-                return Outcome([*records, *silence.fire_overdue(lines, item)])
+                outcome = self._flush(self._done_waiting(item), now_s)
+                outcome.records += silence.fire_overdue(lines, item)
+                return outcome
         slot = lines.slot_of(item.line)
         if slot is None:
             return Outcome(problems=[Problem(0, f"there is no line {item.line!r}")])
         if isinstance(item, Ack):
             return Outcome([*actions.ack(lines, slot, item)])
-        records = self._close_panels([slot], now_s)
-        return Outcome([*records, *actions.reset(lines, slot, item)])
+        outcome = self._flush([slot], now_s)
+        outcome.records += actions.reset(lines, slot, item)
+        return outcome
 
     def finish(self) -> Outcome:
-        """There are no more events: count the panels that were waiting for more rows."""
-        return Outcome(self._close_panels(self.lines.with_open_panel(), math.nan))
+        """There are no more events: settle all that was waiting for the next."""
+        return self._flush(range(len(self.lines)), math.nan, is_last=True)
 
     def estimates(self) -> list[Estimate]:
         """The latest estimate of each line, by name."""
@@ -117,30 +116,49 @@ class Plant:
         lines.note_heard(np.arange(known, len(lines)), now_s)
         # Even by a repeat, so that a commit checks that the ids which it went by are the latest.
         lines.mark_changed(slots[slots >= 0])
-        events = accepted = admitted.only(self.recent_ids.first_sightings(admitted))
-        if events.cumulative or events.panel is not None:
-            events = self._settle(events, slots, now_s)
-        records = count_events(lines, events, slots, now_s, self._every, self._history)
-        return Outcome(records, problems, accepted, len(admitted) - len(accepted), slots)
+        admitted = lines.place_in_time(slots[admitted.line], admitted, now_s)
+        accepted, repeats, refused = sift(lines, self.recent_ids, admitted, slots, now_s)
+        outcome = Outcome([], sorted(problems + refused), accepted, repeats, slots)
+        if needs_settling(accepted):
+            carries = [lines.notes(slot).carry if slot >= 0 else None for slot in slots.tolist()]
+            self._count_settled(settle(accepted, carries, now_s), slots, now_s, outcome)
+        else:
+            self._count(accepted, slots, now_s, outcome)
+        return outcome
 
-    def _settle(self, events: Events, slots: NDArray[np.intp], now_s: float) -> Events:
+    def _count(self, events: Events, slots: Slots, now_s: float, outcome: Outcome) -> None:
+        outcome.records += count_events(
+            self.lines, events, slots, now_s, self._every, self._history
+        )
+        outcome.late += int(np.count_nonzero(events.order == LATE))
+
+    def _count_settled(
+        self, settled: Settled, slots: Slots, now_s: float, outcome: Outcome
+    ) -> None:
         lines = self.lines
-        before = [lines.notes(slot).carry if slot >= 0 else None for slot in slots.tolist()]
-        events, after = settle(events, before)
-        for slot, old, new in zip(slots.tolist(), before, after, strict=True):
-            if new is not old and slot >= 0:
-                lines.note(slot, carry=new)
-                if new and new.is_open:
+        for slot, carry in zip(slots.tolist(), settled.carries, strict=True):
+            if slot >= 0 and carry != lines.notes(slot).carry:
+                lines.note(slot, carry=carry)
+                if carry.is_open:
                     lines.note_heard(slot, now_s)
-        return events
+        outcome.rejects += settled.rejects
+        outcome.late += settled.stale
+        self._count(settled.lots, slots, now_s, outcome)
 
-    def _close_panels(self, slots: list[int], now_s: float) -> list[Record]:
+    def _done_waiting(self, tick: Tick) -> list[int]:
         lines = self.lines
-        carries = {s: carry for s in slots if (carry := lines.notes(s).carry) and carry.is_open}
-        if not carries:
-            return []
-        events, after = flush(list(map(lines.name, carries)), list(carries.values()))
-        for slot, carry in zip(carries, after, strict=True):
-            lines.note(slot, carry=carry)
-        flushed = np.array(list(carries), np.intp)
-        return count_events(lines, events, flushed, now_s, self._every, self._history)
+        return [
+            slot
+            for slot in lines.with_open_lot(tick)
+            if (carry := lines.notes(slot).carry)
+            and lines.heard_s(slot) + carry.wait_s < tick.now_s
+        ]
+
+    def _flush(self, slots: Iterable[int], now_s: float, *, is_last: bool = False) -> Outcome:
+        outcome = Outcome()
+        for slot in slots:
+            if carry := self.lines.notes(slot).carry:
+                for settled in flush(self.lines.name(slot), carry, now_s, is_last=is_last):
+                    self._count_settled(settled, np.array([slot], np.intp), now_s, outcome)
+        outcome.late = 0  # no event came
+        return outcome

@@ -15,4 +15,4 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     url: str | None = None  # where people reach the board, for the links in notifications
     max_lines: Positive = 100_000
     max_metric_lines: Positive = 20_000
-    id_window: Annotated[int, Meta(ge=100, le=1_000_000)] = 10_000
+    id_window: Annotated[int, Meta(ge=100, le=10_000_000)] = 10_000_000

@@ -12,17 +12,18 @@ import numpy as np
 
 from defectwatch.controls import Ack, Reset
 from defectwatch.engine.plant import Outcome
-from defectwatch.events import Messages, Problem, Tick
-from defectwatch.input.rejects import make_reject
+from defectwatch.events import Messages, Problem, Reading, Tick
+from defectwatch.input.rejects import make_reject, skipped_rows
 from defectwatch.records import Reject
 from stream.sources.intake import refuse_unsafe_to_retry
 from stream.sources.readers import Readers
 from stream.sources.receipt import Receipt, RejectedEvent
-from stream.sources.source import Batch, Parcel
+from stream.sources.source import Batch, Parcel, Share
 
 _TICK_S = 0.5
 # Small requests are read on the event loop, which saves a hop to a thread.
 _READ_AT_ONCE = 100
+_POSTED = Share(own=frozenset({""}))
 
 
 class _Request(NamedTuple):
@@ -55,7 +56,11 @@ class HttpSource:
 
     async def submit_events(self, values: Sequence[bytes | None], topic: str | None) -> Receipt:
         reader, now_s = self._readers.for_topic(topic), time.time()
-        messages = Messages(values=values, topic=topic, times_s=lambda: np.full(len(values), now_s))
+        messages = Messages(
+            values=values,
+            topic=topic or self._readers.topics[0],
+            times_s=lambda: np.full(len(values), now_s),
+        )
         if len(values) <= _READ_AT_ONCE and not self._readers.may_block:
             events, problems = reader.read(messages)
         else:
@@ -64,7 +69,8 @@ class HttpSource:
         position = {"request": uuid.uuid4().hex[:12]} | ({"topic": topic} if topic else {})
         outcome = await self._submit(Parcel(events, _Request(position, values), problems))
         rejected = [RejectedEvent(*problem) for problem in outcome.problems]
-        return Receipt(outcome.accepted, outcome.repeats, rejected)
+        skipped = skipped_rows(Reading(events, problems), len(values))
+        return Receipt(outcome.accepted, outcome.repeats, rejected, outcome.late, skipped)
 
     async def submit_control(self, control: Reset | Ack, home: str) -> None:
         await self._submit(Parcel(control))
@@ -86,7 +92,9 @@ class HttpSource:
         if time.monotonic() >= self._next_tick_s:
             self._next_tick_s = time.monotonic() + _TICK_S
             parcels.append(Parcel(Tick(now_s=time.time(), watching_since_s=self._watching_since_s)))
-        return _Requests(parcels=parcels, source=self.name, answers=[each for _, each in waiting])
+        return _Requests(
+            parcels=parcels, source=self.name, share=_POSTED, answers=[each for _, each in waiting]
+        )
 
     def confirm(self, batch: _Requests, outcomes: Sequence[Outcome]) -> None:
         for answer, outcome in zip(batch.answers, outcomes, strict=False):

@@ -8,9 +8,11 @@ class RejectedEvent(msgspec.Struct):
     reason: str
 
 
-class Receipt(msgspec.Struct):
-    """The answer to `POST /api/events`. With Kafka, repeats are found later and show as 0."""
+class Receipt(msgspec.Struct, omit_defaults=True):
+    """The answer to `POST /api/events`. On Kafka, repeats and late events are not yet known."""
 
     accepted: int
     repeats: int
     rejected: list[RejectedEvent]
+    late: int = 0  # of those accepted
+    skipped: int = 0

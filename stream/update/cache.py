@@ -1,20 +1,22 @@
 """The lines that a worker has met, in memory, and what it takes to write them back."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import numpy as np
+from msgspec import structs
 from numpy.typing import NDArray
 
 from defectwatch.engine.history import TIERS, History
+from defectwatch.engine.lines import Slots
 from defectwatch.engine.plant import Outcome, Plant
+from defectwatch.events import Tick
 from defectwatch.settings.load import Settings
 from state import keys
-from state.forms.arrays import IDS, POINTS
+from state.forms.arrays import POINTS
+from state.forms.ids import StoredIds
 from state.forms.lines import StoredLine, encode_line
 from state.store import Append, Commit, Store
 from stream.sources.source import Parcel
-
-_UNCAPPED = 2**31  # an id log is cut by being replaced
 
 
 class LineCache:
@@ -23,6 +25,8 @@ class LineCache:
     def __init__(self, settings: Settings, history: History) -> None:
         history.take_unsaved()  # of the cache before this one
         self.plant = Plant(settings, history=history)
+        self.ids: StoredIds | None = None
+        self.ticks_for: Callable[[str], bool] = lambda _: True  # of a home
         self.adopted_for: set[str] = set()  # the sources whose idle lines have been loaded
         self._history = history
         self._versions: dict[str, bytes] = {}
@@ -50,7 +54,10 @@ class LineCache:
         return self._homes
 
     def apply(self, parcel: Parcel, now_s: float) -> Outcome:
-        outcome = self.plant.apply(parcel.item, now_s)
+        item = parcel.item
+        if isinstance(item, Tick):
+            item = structs.replace(item, speaks_for=self._are_ticked)
+        outcome = self.plant.apply(item, now_s)
         outcome.problems = sorted(parcel.problems + outcome.problems)
         if parcel.origin and (events := outcome.accepted_events) and outcome.slots is not None:
             last_row = np.full(len(events.lines), -1)
@@ -59,16 +66,16 @@ class LineCache:
             self._all_homes()[outcome.slots[moved]] = parcel.origin.homes(last_row[moved])
         return outcome
 
+    def _are_ticked(self, slots: Slots) -> NDArray[np.bool_]:
+        return np.fromiter(map(self.ticks_for, self._all_homes()[slots]), bool, len(slots))
+
     def take_changed_lines(self) -> dict[str, bytes]:
         changed = self.plant.lines.take_changed()
         homes = self._all_homes()[self.plant.lines.slots_of(list(changed))].tolist()
         return dict(zip(changed, map(encode_line, homes, changed.values()), strict=True))
 
     def take_new_ids_and_history(self) -> list[Append]:
-        appends = [
-            Append(keys.ids_log(line), [IDS.encode(ids)], 1 if replace else _UNCAPPED)
-            for line, ids, replace in self.plant.recent_ids.take_unsaved()
-        ]
+        appends = self.ids.take_unsaved() if self.ids else []
         line_count = len(self.plant.lines) + self.plant.lines_elsewhere
         share = min(1, keys.LINES_WITH_FULL_HISTORY / max(1, line_count))
         for (tier, line), points in self._history.take_unsaved().items():

@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 
+from msgspec import structs
+
 from defectwatch.controls import Ack, Reset
 from defectwatch.engine.counting import Record
 from defectwatch.events import Events
-from state import keys
-from state.forms.arrays import IDS
+from state.forms.ids import StoredIds
 from state.forms.lines import read_lines
-from state.store import Store, slices
+from state.store import Store
 from stream.sources.source import Batch, Share
 from stream.update.cache import LineCache
 
@@ -20,27 +21,40 @@ class Loader:
         self._store = store
         self._clock = clock
         self._next_adoption_s = 0.0
+        self._shares: dict[str, Share] = {}  # of each source
+        self._ids: StoredIds | None = None
 
     def load_for(self, batch: Batch, cache: LineCache, now_s: float) -> list[Record]:
         """Lines that were stored under other settings are judged again, which may give records."""
+        if cache.ids is None:
+            cache.ids = self._ids = self._ids or StoredIds(self._store, cache.plant.recent_ids)
+            cache.ids.doubt()
+            cache.plant.recent_ids = cache.ids.recent
+        share = self._share_of(batch)
+        cache.ticks_for = share.includes
         names: set[str] = set()
         with_ids: set[str] = set()
         for parcel in batch.parcels:
             match parcel.item:
-                case Events(lines=lines, id=ids):
+                case Events(lines=lines, may_have_ids=may_have_ids):
                     names.update(lines)
-                    with_ids.update(() if ids is None else lines)
+                    with_ids.update(lines if may_have_ids else ())
                 case Reset(line=line) | Ack(line=line):
                     names.add(line)
         records = self._load(cache, cache.plant.lines.missing(names), _ALL, now_s)
         if batch.has_tick:
-            records += self._adopt_idle_lines(batch, cache, now_s)
+            records += self._adopt_idle_lines(batch.source, share, cache, now_s)
         # After the states: if another worker commits in between, their versions show it.
-        recent_ids = cache.plant.recent_ids
-        for part in slices(list(filter(cache.version_of, recent_ids.missing(with_ids)))):
-            logs = self._store.read_logs([keys.ids_log(name) for name in part])
-            recent_ids.load(dict(zip(part, map(IDS.decode, logs), strict=True)))
+        cache.ids.load(cache.ids.doubted(with_ids))
         return records
+
+    def _share_of(self, batch: Batch) -> Share:
+        """A source can say nothing of the lines that come from another."""
+        self._shares[batch.source] = share = batch.share
+        for source, other in self._shares.items():
+            if source != batch.source:
+                share = structs.replace(share, others=share.others | other.own | other.others)
+        return share
 
     def _load(self, cache: LineCache, names: list[str], share: Share, now_s: float) -> list[Record]:
         records = []
@@ -51,13 +65,15 @@ class Loader:
             cache.plant.lines_elsewhere = self._store.line_count() - cache.stored_count
         return records
 
-    def _adopt_idle_lines(self, batch: Batch, cache: LineCache, now_s: float) -> list[Record]:
+    def _adopt_idle_lines(
+        self, source: str, share: Share, cache: LineCache, now_s: float
+    ) -> list[Record]:
         """Lines that get no events must still go silent, and follow changed settings."""
-        if batch.source in cache.adopted_for or now_s < self._next_adoption_s:
+        if source in cache.adopted_for or now_s < self._next_adoption_s:
             return []
         names = cache.plant.lines.missing(self._store.versions())
-        records = self._load(cache, names, batch.share, now_s)
-        cache.adopted_for.add(batch.source)
+        records = self._load(cache, names, share, now_s)
+        cache.adopted_for.add(source)
         # Workers that keep conflicting forget often, so scans get a twentieth of the time at most.
         self._next_adoption_s = now_s + 20 * (self._clock() - now_s)
         return records

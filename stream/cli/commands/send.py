@@ -16,12 +16,10 @@ from stream.cli import file_options, options
 @file_options.topic
 @file_options.line
 @file_options.encoding
-@click.option(
-    "--skip",
-    type=click.IntRange(0),
-    metavar="N",
-    help="Leave out the first N rows.  [default: those already sent from here]",
-)
+@file_options.as_is
+@options.to_topic
+@click.option("--anew", is_flag=True, help="Count the file even if its rows have been sent before.")
+@click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Leave out N rows.")
 @options.as_json
 def command(
     file: str,
@@ -32,19 +30,24 @@ def command(
     topic: str | None,
     line: str | None,
     encoding: str | None,
-    skip: int | None,
+    as_is: bool,
+    to_topic: bool,
+    anew: bool,
+    skip: int,
     as_json: bool,
 ) -> None:
-    """Send a file's rows to the service, or to its Kafka topic.
+    """Send a file's rows to the service, over HTTP or through Kafka.
 
     FILE is any file that `replay` reads; give --config the settings that the service has.
-    Sending the same unchanged file twice counts it once. Exits with 1 if any row was rejected.
+    A file that is sent again counts only what it has gained. Exits with 1 if any row was rejected.
     """
     import msgspec
 
     from defectwatch.input.files.reading import open_file
+    from defectwatch.input.names import spelling_notes
     from defectwatch.settings.load import load_settings
     from stream.cli.file_progress import with_progress
+    from stream.cli.passed_over import PassedOver
     from stream.cli.reject_output import RejectTally
     from stream.cli.sending.opening import destination_for
     from stream.cli.sending.rows import RowSender
@@ -52,19 +55,19 @@ def command(
     settings = load_settings(config, deployment)
     mapping = file_options.mapping_of(settings, topic, line)
     rejects = RejectTally(as_json)
-    with open_file(file, mapping, encoding, topic or settings.kafka.topic) as opened:
-        to = destination_for(settings, url, file_options.kafka_unless_url_given(kafka), topic)
-        window = settings.service.id_window
-        sender = RowSender(opened, to, window, mapping.default_line, mapping.sheet)
-        for reject in sender.send(with_progress(opened), skip):
+    kafka = file_options.kafka_unless_url_given(kafka)
+    with open_file(file, mapping, encoding, topic or settings.kafka.topic, as_is=as_is) as opened:
+        to = destination_for(settings, url, kafka, topic, to_topic)
+        sender = RowSender(opened.input_file, mapping, to, settings.service.id_window)
+        for reject in sender.send(with_progress(opened), skip, anew=anew):
             rejects.add(reject)
 
     totals = sender.totals
     if as_json:
         click.echo(msgspec.json.encode(totals))
     else:
-        repeats = f"; {totals.repeats:,} were repeats" if totals.repeats else ""
-        click.echo(f"Sent {totals.sent:,} rows to {to.name}{repeats}.")
-        if totals.sent_before and skip is None:
-            click.echo(f"Left out {totals.sent_before:,} sent before; --skip 0 sends them again.")
+        click.echo(f"Sent {totals.sent:,} rows to {to.name}.")
+    PassedOver(totals.repeats, totals.skipped, totals.late).tell()
+    for note in spelling_notes(sender.lines):
+        click.echo(note, err=True)
     rejects.finish()

@@ -4,17 +4,18 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 
 import msgspec
+import numpy as np
 
 from defectwatch.events import Messages
-from defectwatch.input.fields import SENT_ID_FIELD
-from defectwatch.input.reader import Reader
+from defectwatch.input.fields import SENT_FIELD, SENT_ID_FIELD
+from defectwatch.input.members import with_member
+from defectwatch.input.reader import unzipped
 from defectwatch.input.rejects import original_bytes
 from defectwatch.records import Reject
-from defectwatch.settings.input import InputSettings
+from defectwatch.sent import AGAIN, MAY_BE_REPEATS
 from defectwatch.settings.load import Settings
 from stream.cli.sending.destination import Destination, batches, line_keys, member, with_members
-from stream.cli.sending.ledger import SentRejects
-from stream.sources.registry import reader_for
+from stream.sources.registry import reader_for, unframed
 
 _RUN_REJECTS = 10_000
 
@@ -23,7 +24,7 @@ class SentAgain(msgspec.Struct, tag="sent_again"):
     sent: int = 0
     repeats: int = 0
     still_rejected: int = 0
-    sent_before: int = 0
+    sent_before: int = 0  # known only of an embedded service
 
 
 def send_again(
@@ -57,34 +58,42 @@ class _Sender:
     ) -> None:
         self._topic = topic or settings.kafka.topic
         self._reader = reader_for(settings.input.for_topic(self._topic))
-        self._plain = Reader(InputSettings())
         self._id_window = settings.service.id_window
         self._destination = destination
-        self._ledger = SentRejects(destination)
         self._totals = totals
 
     def send(self, rejects: list[Reject]) -> None:
-        new = [reject for reject in rejects if reject.id not in self._ledger.ids]
-        self._totals.sent_before += len(rejects) - len(new)
-        values, own_keys = list(map(original_bytes, new)), [r.key_base64 for r in new]
-        source = Messages(values=values, topic=self._topic, keys=lambda: own_keys)
-        reading = self._reader.read(source)
-        self._totals.still_rejected += len(reading.problems)
-
-        rows = reading.events.row.tolist()
-        lines, is_object = line_keys(reading, len(new)), self._plain.decode(values).open
-        keys = [own_keys[row] or lines[row] for row in rows]
-        # A framed message cannot take an id, so only the ledger keeps it from counting twice.
-        messages = [
-            with_members(values[row], member(SENT_ID_FIELD, new[row].id))
-            if is_object[row]
-            else values[row]
-            for row in rows
-        ]
+        totals = self._totals
+        totals.still_rejected += len(rejects)
+        rejects = list(filter(_was_never_counted, rejects))
+        values = unframed(self._reader, list(map(original_bytes, rejects)))
+        own_keys = [reject.key_base64 for reject in rejects]
+        events, _ = reading = self._reader.read(
+            Messages(values=values, topic=self._topic, keys=lambda: own_keys)
+        )
+        rows, lines = np.unique(events.row).tolist(), line_keys(reading, len(rejects))
+        sent = (
+            {} if events.sent is None else dict(zip(events.row.tolist(), events.sent, strict=True))
+        )
+        messages = [_marked(values[row], rejects[row], sent.get(row)) for row in rows]
+        keys, their_keys = [lines[row] for row in rows], [own_keys[row] for row in rows]
         for batch in batches(messages, keys, self._id_window):
-            delivery = self._destination.send(messages[batch], keys[batch])
-            refused = {problem.row for problem in delivery.problems}
-            self._ledger.note(new[row].id for i, row in enumerate(rows[batch]) if i not in refused)
-            self._totals.sent += len(rows[batch]) - len(refused)
-            self._totals.repeats += delivery.repeats
-            self._totals.still_rejected += len(refused)
+            delivery = self._destination.send(messages[batch], keys[batch], their_keys[batch])
+            taken = len(rows[batch]) - len({problem.row for problem in delivery.problems})
+            repeats = min(delivery.repeats, taken)
+            totals.still_rejected -= taken
+            totals.sent += taken - repeats
+            totals.sent_before += repeats
+
+
+def _was_never_counted(reject: Reject) -> bool:
+    """Not so a counter's reading that was given up, or what could not be told from a repeat."""
+    return "line" not in reject.position and reject.reason not in MAY_BE_REPEATS
+
+
+def _marked(message: bytes, reject: Reject, stamp: str | None) -> bytes:
+    """A file's row keeps its stamp, so that it counts once also if the file is sent again."""
+    message = unzipped(message)
+    if not (stamp or "").removeprefix(AGAIN):
+        message = with_members(message, member(SENT_ID_FIELD, reject.id))
+    return with_member(message, SENT_FIELD, AGAIN + (stamp or "").removeprefix(AGAIN))

@@ -14,17 +14,23 @@ _BATCH_OF_A_LINE = 500  # in a plant of very many lines, the id window shrinks t
 class Delivery(NamedTuple):
     repeats: int
     problems: list[Problem]
+    late: int = 0
 
 
 class Destination(Protocol):
     name: str
     tells_rejects: bool  # a topic cannot tell which messages the service will reject
 
-    def send(self, messages: Sequence[bytes], keys: Sequence[bytes | None]) -> Delivery:
-        """Return once the messages are durable. One that is sent twice must have an id."""
+    def send(
+        self,
+        messages: Sequence[bytes],
+        keys: Sequence[bytes | None],
+        own_keys: Sequence[bytes | None] | None = None,
+    ) -> Delivery:
+        """Return once the messages are durable. One that is sent twice must have an id.
 
-    def high_water_marks(self) -> dict[str, int]:
-        """Numbers that never fall while the destination keeps what it has been sent."""
+        Messages with one of `keys` stay in order. `own_keys` are the Kafka keys that they had.
+        """
 
 
 def batches(
@@ -44,6 +50,8 @@ def batches(
 
 def line_keys(reading: Reading, length: int) -> list[bytes | None]:
     """Each message's line, so that a line's events keep to one partition and so stay in order."""
+    if reading.events.item is not None:  # a message may be of several lines
+        return [b"each"] * length
     names = [name.encode() for name in reading.events.lines]
     keys: list[bytes | None] = [None] * length
     for row, line in zip(reading.events.row.tolist(), reading.events.line.tolist(), strict=True):

@@ -1,89 +1,120 @@
-"""Sends a file's rows, each with an id."""
+"""Sends a file's rows so that each counts once, however often and from wherever it is sent."""
 
-from collections.abc import Iterable, Iterator
+import itertools
+import pickle
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import NamedTuple
 
 import msgspec
 
 from defectwatch.errors import DefectwatchError
-from defectwatch.events import Problem
-from defectwatch.input.fields import SENT_ID_FIELD, SENT_LINE_FIELD
+from defectwatch.events import Problem, Reading
+from defectwatch.input.fields import SENT_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD
 from defectwatch.input.files.block import Block
-from defectwatch.input.files.reading import OpenFile
+from defectwatch.input.files.input_file import InputFile
+from defectwatch.input.rejects import make_reject, skipped_rows
 from defectwatch.records import Reject
+from defectwatch.settings.input import InputSettings
+from defectwatch.units import printable
 from stream.cli.sending.destination import Destination, batches, line_keys, member, with_members
-from stream.cli.sending.ledger import SentRows
+from stream.cli.sending.stamps import Stamper
 
 
 class Sent(msgspec.Struct, tag="sent"):
     sent: int = 0
-    repeats: int = 0  # known only of an embedded service
+    repeats: int = 0  # known only of an embedded service, as is `late`
     rejected: int = 0
-    sent_before: int = 0
+    sent_before: int = 0  # left out by `--skip`
+    skipped: int = 0
+    late: int = 0
+
+
+class _Run(NamedTuple):
+    """A block, with all that is needed to send it later."""
+
+    numbers: Sequence[int]
+    texts: list[bytes]
+    messages: list[bytes]
+    is_object: list[bool]
+    keys: list[bytes | None]
+    problems: list[Problem]
 
 
 class RowSender:
-    """A row's id is its place in the unchanged file, so sending it twice counts it once."""
-
     def __init__(
-        self,
-        opened: OpenFile,
-        destination: Destination,
-        id_window: int,
-        line: str | None,
-        sheet: str | None,
+        self, input_file: InputFile, mapping: InputSettings, to: Destination, id_window: int
     ) -> None:
         self.totals = Sent()
-        self._opened = opened
-        self._destination = destination
+        self.lines: set[str] = set()
+        self._file = input_file
+        self._mapping = mapping
+        self._destination = to
         self._id_window = id_window
-        self._ledger = SentRows(destination, opened.input_file.identity, line, sheet)
-        members = [member(SENT_LINE_FIELD, line)] if line else []
-        members.append(member(SENT_ID_FIELD, f"{opened.input_file.identity}{sheet or ''}-"))
-        self._members_start = b",".join(members)[:-1]  # the id's text is left open for a number
 
-    def send(self, blocks: Iterable[Block], skip: int | None) -> Iterator[Reject]:
-        """Send all but the first `skip` rows, by default those sent before. Yields the rejects."""
-        if skip is None:
-            skip = self._ledger.rows() if self._opened.input_file.size else 0
-        for block in blocks:
-            seen = self._done
-            start = min(max(0, skip - seen), len(block.numbers))
-            self.totals.sent_before += start
-            if start < len(block.numbers):
-                yield from self._send_block(block, seen, start)
-        self._note(is_last=True)
+    def send(self, blocks: Iterable[Block], skip: int, *, anew: bool) -> Iterator[Reject]:
+        """Send all but the first `skip` rows, and yield the rejects."""
+        if self._file.size is None:  # a pipe may never end, so each is a new one
+            name = uuid.uuid4().hex[:16]
+            ids = (member(SENT_ID_FIELD, f"{name}-{place}") for place in itertools.count())
+            for block in blocks:
+                yield from self._send_run(self._run_of(block, block.read()), ids, skip)
+            return
+        salt = uuid.uuid4().hex if anew else ""
+        stamper = Stamper(Path(self._file.name), self._file.size, self._mapping.sheet, salt)
+        # The first row's stamp describes the whole file, so the rows wait on disk until it is read.
+        with tempfile.TemporaryFile() as waiting:
+            runs = 0
+            for block in blocks:
+                stamper.add(block, (reading := block.read()).events)
+                pickle.dump(self._run_of(block, reading), waiting)
+                runs += 1
+            waiting.seek(0)
+            stamps = (member(SENT_FIELD, stamp) for stamp in stamper.stamps())
+            for _ in range(runs):
+                yield from self._send_run(pickle.load(waiting), stamps, skip)
 
-    @property
-    def _done(self) -> int:
-        return self.totals.sent + self.totals.sent_before
+    def _run_of(self, block: Block, reading: Reading) -> _Run:
+        messages, is_object = block.messages()
+        self.lines.update(reading.events.lines)
+        self.totals.skipped += skipped_rows(reading, len(messages))
+        return _Run(
+            list(block.numbers),
+            list(map(block.raw, range(len(messages)))),
+            messages,
+            is_object.tolist(),
+            line_keys(reading, len(messages)),
+            [] if self._destination.tells_rejects else reading.problems,
+        )
 
-    def _note(self, *, is_last: bool = False) -> None:
-        if self._opened.input_file.size and self.totals.sent and self._done > self._id_window:
-            self._ledger.note(self._done, is_last=is_last)
-
-    def _send_block(self, block: Block, seen: int, start: int) -> Iterator[Reject]:
-        plain, is_object = block.messages()
-        # Counted, not numbered by line: a JSON array may have all its events on one.
+    def _send_run(self, run: _Run, members: Iterator[bytes], skip: int) -> Iterator[Reject]:
+        totals, line = self.totals, self._mapping.default_line
+        more = b"," + member(SENT_LINE_FIELD, line) if line else b""
         messages = [
-            with_members(message, b'%b%d"' % (self._members_start, place)) if usable else message
-            for place, (message, usable) in enumerate(zip(plain, is_object, strict=True), seen)
+            with_members(message, ours + more) if is_object else message
+            for message, is_object, ours in zip(run.messages, run.is_object, members, strict=False)
         ]
-        reading = block.read()
-        keys = line_keys(reading, len(messages))
-        foreseen = [] if self._destination.tells_rejects else reading.problems
-        for batch in batches(messages, keys, self._id_window, start):
+        start = min(max(0, skip - totals.sent - totals.sent_before), len(messages))
+        totals.sent_before += start
+        for batch in batches(messages, run.keys, self._id_window, start):
             try:
-                delivery = self._destination.send(messages[batch], keys[batch])
+                delivery = self._destination.send(messages[batch], run.keys[batch])
             except DefectwatchError as error:
                 raise DefectwatchError(f"{error}{self._how_to_go_on()}") from None
-            reasons = {row: why for row, why in foreseen if batch.start <= row < batch.stop}
+            reasons = {row: why for row, why in run.problems if batch.start <= row < batch.stop}
             reasons |= {batch.start + row: why for row, why in delivery.problems}
-            self.totals.sent += batch.stop - batch.start
-            self.totals.repeats += delivery.repeats
-            self.totals.rejected += len(reasons)
-            self._note()
-            yield from (self._opened.reject(block, Problem(*r)) for r in sorted(reasons.items()))
+            totals.sent += batch.stop - batch.start
+            totals.repeats += delivery.repeats
+            totals.late += delivery.late
+            totals.rejected += len(reasons)
+            for row, reason in sorted(reasons.items()):
+                where: dict[str, str | int] = {"file": printable(self._file.name)}
+                yield make_reject(reason, where | {"row": run.numbers[row]}, run.texts[row])
 
     def _how_to_go_on(self) -> str:
-        done = self._done
+        done = self.totals.sent + self.totals.sent_before
+        if self._file.size is not None:
+            return "\nRun the same command again: no row will count twice." if done else ""
         return f"\n{done:,} rows were sent. To go on from there, add --skip {done}" if done else ""

@@ -3,8 +3,6 @@
 import time
 from collections.abc import Sequence
 
-import msgspec
-
 from defectwatch.events import Problem
 from stream.cli.client import Client, ServiceUnavailableError
 from stream.cli.sending.destination import Delivery
@@ -12,11 +10,6 @@ from stream.cli.sending.destination import Delivery
 # A service that has answered is given time to restart. One that never has is probably not there.
 _PATIENCE_S = 60.0
 _FIRST_PATIENCE_S = 2.0
-
-
-class _Line(msgspec.Struct):
-    line: str
-    seq: int
 
 
 class ServiceDestination:
@@ -28,7 +21,12 @@ class ServiceDestination:
         self._topic = topic
         self._patience_s = _FIRST_PATIENCE_S
 
-    def send(self, messages: Sequence[bytes], keys: Sequence[bytes | None]) -> Delivery:
+    def send(
+        self,
+        messages: Sequence[bytes],
+        keys: Sequence[bytes | None],
+        own_keys: Sequence[bytes | None] | None = None,
+    ) -> Delivery:
         give_up_s, wait_s = time.monotonic() + self._patience_s, 0.1
         while True:
             try:
@@ -40,8 +38,5 @@ class ServiceDestination:
                 time.sleep(wait_s)
                 wait_s = min(2 * wait_s, 2.0)
         self._patience_s = _PATIENCE_S
-        return Delivery(receipt.repeats, [Problem(r.index, r.reason) for r in receipt.rejected])
-
-    def high_water_marks(self) -> dict[str, int]:
-        lines = msgspec.json.decode(self._client.get("/api/lines"), type=list[_Line])
-        return {line.line: line.seq for line in lines}
+        problems = [Problem(r.index, r.reason) for r in receipt.rejected]
+        return Delivery(receipt.repeats, problems, receipt.late)

@@ -1,4 +1,5 @@
 import itertools
+import math
 
 import msgspec
 import numpy as np
@@ -25,15 +26,16 @@ def settled(runs, **settings):
         return msgspec.json.decode(stored.get(line, b"null"), type=Carry | None)
 
     for run in runs:
-        events, problems = read(run, **settings)
+        events, problems = read(run, ts_format="epoch_s", **settings)
         assert problems == []
-        events, carries = settle(events, list(map(load, events.lines)))
+        events, carries, *_ = settle(events, list(map(load, events.lines)))
         stored |= dict(zip(events.lines, map(msgspec.json.encode, carries), strict=True))
         add(events)
-    lines = sorted(filter(load, stored))
-    events, carries = flush(lines, list(map(load, lines)))
-    assert not any(carry.is_open for carry in carries)
-    add(events)
+    for line in sorted(filter(load, stored)):
+        carries = [load(line)]
+        for events, carries, *_ in flush(line, load(line), math.nan, is_last=True):  # noqa: B007
+            add(events)
+        assert not any(carry.is_open for carry in carries)
     return found
 
 
@@ -49,7 +51,7 @@ def made(readings, keys=("inspected", "defective", "ts"), **settings):
     [
         ("baseline", [(9000, 70)], None, (0, 0)),
         ("steady", [(9000, 70), (9050, 71), (9050, 71), (9100, 73)], None, (100, 3)),
-        ("outage", [(100, 1), (110, 1), (50_110, 400)], None, (50_010, 399)),
+        ("outage", [(100, 1), (110, 1), (50_110, 400), (50_120, 400)], None, (50_020, 399)),
         ("rollover", [(65_500, 7), (65_530, 7), (24, 8)], 65_536, (60, 1)),
         ("rollover, no defects", [(9950, 0), (9990, 0), (30, 0)], 10_000, (80, 0)),
         ("rollover first", [(65_000, 100), (500, 105)], 65_536, (1036, 5)),
@@ -127,7 +129,7 @@ def test_rows_of_a_panel_are_one_lot():
 
 def test_a_panel_id_that_never_changes_still_gives_lots():
     events, _ = read([row("a", 1)] * (MAX_PANEL_ROWS + 1), panel="panel")
-    events, carries = settle(events, [None])
+    events, carries, *_ = settle(events, [None])
     assert counts(events) == [("a", 0, MAX_PANEL_ROWS)]
     assert carries[0].is_open
 

@@ -60,12 +60,13 @@ def test_any_split_with_a_save_and_load_between_gives_identical_records(seed, cu
         for start, end in zip([0, *bounds], [*bounds, len(events)], strict=True):
             plant = plant_with(text, every=every)
             assert not plant.load(decode_states(states)).records
-            plant.recent_ids.load(ids)
+            for line, saved in ids.items():
+                plant.recent_ids.load(line, 0, saved)
             for record in plant.apply(read(events[start:end]), 0.0).records:
                 records[record.line].append(record)
             states |= stored_forms(plant)
-            for line, added, replace in plant.recent_ids.take_unsaved():
-                ids[line] = added if replace else ids[line] + added
+            for line, added in plant.recent_ids.take_unsaved():
+                ids[line] += added
         return records, plant.estimates(), states
 
     whole = run([])

@@ -52,7 +52,7 @@ POINT = np.dtype(
         *[(name, "<f4") for name in ("quiet_s", "mean", "lower", "upper")],
     ]
 )
-ID = np.dtype("<u8")
+ID = np.dtype([("id", "<u8")])
 
 _COUNTERS = "model size count size_before count_before size_step count_step owed"
 _COUNTERS += " time_s time_before_s"

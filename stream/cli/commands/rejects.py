@@ -124,8 +124,7 @@ def _send(
         click.echo(msgspec.json.encode(totals))
     else:
         parts = [
-            (totals.repeats, "of those had been counted already"),
-            (totals.sent_before, "were left out, having been sent again before"),
+            (totals.sent_before, "had been counted already"),
             (totals.still_rejected, "are still rejected; is --config the mended settings file?"),
         ]
         click.echo(f"Sent {totals.sent:,} again.")

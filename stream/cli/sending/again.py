@@ -22,7 +22,6 @@ _RUN_REJECTS = 10_000
 
 class SentAgain(msgspec.Struct, tag="sent_again"):
     sent: int = 0
-    repeats: int = 0
     still_rejected: int = 0
     sent_before: int = 0  # known only of an embedded service
 

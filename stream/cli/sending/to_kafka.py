@@ -2,8 +2,6 @@
 
 from collections.abc import Sequence
 
-from confluent_kafka import KafkaException
-
 from defectwatch.errors import DefectwatchError
 from defectwatch.events import Problem
 from defectwatch.settings.load import Settings
@@ -52,9 +50,3 @@ class KafkaDestination:
         except ConnectionError as error:
             raise DefectwatchError(f"{self.name}: {error}") from None
         return Delivery(0, [Problem(row, "not sent: too large for the topic") for row in too_large])
-
-    def high_water_marks(self) -> dict[str, int]:
-        try:
-            return {self._cluster.describe([self._topic])[self._topic].id: 1}
-        except KafkaException as error:
-            raise DefectwatchError(f"{self.name}: {error.args[0].str()}") from None

@@ -63,7 +63,7 @@ def test_a_file_counts_once_however_often_it_is_sent(service, config, tmp_path, 
     longer_than_the_window = tmp_path / "long.json"
     longer_than_the_window.write_text(json.dumps([{"Cell": "c", "test": {"verdict": "NG"}}] * 700))
     assert send(longer_than_the_window)[1]["repeats"] == 300
-    assert send(longer_than_the_window)[1]["repeats"] >= 700
+    assert send(longer_than_the_window)[1]["repeats"] == 700
     assert counted(service)["c"] == (700, 700)
 
     service.stop()

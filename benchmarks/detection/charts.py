@@ -5,11 +5,13 @@ A chart turns a stream into scores, and alerts when a score passes its threshold
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from itertools import islice
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy.signal import lfilter
 
 from benchmarks.detection.scenarios import LEAD_IN_DEFECTS, Change, Defects, Scenario, joined
 
@@ -18,6 +20,7 @@ Chart = Callable[[Scenario, np.random.Generator, Defects], Scores]
 
 SUBGROUP_DEFECTS = 5
 WINDOW_DEFECTS = 10
+EWMA_WEIGHTS = (0.02, 0.05, 0.1, 0.2, 0.4)  # of the newest subgroup
 SPELL_DEFECTS = 400  # all scores over the threshold within one such spell are one false alert
 
 
@@ -35,6 +38,33 @@ def p_chart(scenario: Scenario, rng: np.random.Generator, defects: Defects) -> S
     """Also the u chart. Ties are broken at random, so that any false-alert rate can be met."""
     events, counts = subgroups(scenario, defects, SUBGROUP_DEFECTS)
     return np.arange(1, len(counts) + 1) * events - 1, counts + rng.random(len(counts))
+
+
+def _z_scores(scenario: Scenario, events: int, counts: NDArray[Any]) -> NDArray[np.float64]:
+    expected, good = events * scenario.expected, 1 - scenario.rate * (scenario.model == "beta")
+    return (counts - expected) / math.sqrt(expected * good)
+
+
+@cache
+def sigma_z(scenario: Scenario) -> float:
+    """Laney's measure of the lots' variation: their z scores' mean moving range, in a long past."""
+    past = scenario.draw(np.random.default_rng(0), scenario.events_for(20_000))
+    scores = _z_scores(scenario, *subgroups(scenario, past, SUBGROUP_DEFECTS))
+    return float(np.abs(np.diff(scores)).mean() / 1.128)
+
+
+def laney(scenario: Scenario, rng: np.random.Generator, defects: Defects) -> Scores:
+    """The p' or u' chart. On lots of one size it is the p or u chart with wider limits."""
+    at, counts = p_chart(scenario, rng, defects)
+    events = scenario.events_for(SUBGROUP_DEFECTS)
+    return at, _z_scores(scenario, events, counts - 0.5) / sigma_z(scenario)
+
+
+def ewma(weight: float, scenario: Scenario, rng: np.random.Generator, defects: Defects) -> Scores:
+    """Of each lot, or of subgroups of one expected defect where lots are smaller."""
+    events, counts = subgroups(scenario, defects, 1)
+    average = lfilter([weight], [1, weight - 1], _z_scores(scenario, events, counts))
+    return np.arange(1, len(counts) + 1) * events - 1, average
 
 
 def rolling_window(scenario: Scenario, rng: np.random.Generator, defects: Defects) -> Scores:

@@ -1,5 +1,6 @@
 """defectwatch on a scenario, with its limit at 1.25 times the base rate."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import NDArray
 from benchmarks.detection.scenarios import LEAD_IN_DEFECTS, Change, Defects, Scenario
 from defectwatch import tracking
 from defectwatch.events import BETA, GAMMA
+from defectwatch.rules import Rule
 from defectwatch.settings.line import LineSettings
 
 WARM_UP_DEFECTS = 1000
@@ -26,7 +28,10 @@ class SteadyLine:
 
     def __init__(self, scenario: Scenario, rng: np.random.Generator, **settings: Any) -> None:
         self.scenario, self.rng = scenario, rng
-        tuning = tracking.tuning_of(LineSettings(limit=scenario.rate / 0.8, **settings))
+        # Where lots vary, many truly are above the limit, so a `bad_lot` is no false alert.
+        off: frozenset[Rule] = frozenset({"bad_lot"} if scenario.variation else ())
+        limit = scenario.rate / 0.8
+        tuning = tracking.tuning_of(LineSettings(limit=limit, rules_off=off, **settings))
         self._tunings = np.array([tuning])
         self._counts, self._sizes = (
             np.zeros(CHUNK_EVENTS),
@@ -60,12 +65,14 @@ class SteadyLine:
             for name, rules in groups.items()
         }
 
-    def delays(self, change: Change, trials: int) -> dict[str, float]:
+    def delays(
+        self, change: Change, trials: int, watched: Iterable[str] = WATCHED
+    ) -> dict[str, float]:
         """Mean expected defects (at the base rate) from the change to each watched alert."""
-        totals = dict.fromkeys(WATCHED, 0.0)
+        totals = dict.fromkeys(watched, 0.0)
         for trial in range(trials):
             track = self._branches[trial % len(self._branches)].copy()
-            began, waiting = int(track[0]["seq"]), dict(WATCHED)
+            began, waiting = int(track[0]["seq"]), {name: WATCHED[name] for name in totals}
             for block in self.scenario.after(self.rng, change):
                 for rule, seq, _ in self._feed(track, block):
                     for name in [name for name, rules in waiting.items() if rule in rules]:
@@ -89,6 +96,6 @@ class SteadyLine:
             fired += [
                 (tracking.RULES[signal["rule"]], signal["opened_seq"], signal["cause_seq"])
                 for signal in signals
-                if not signal["resolved"]
+                if not (signal["resolved"] or signal["for_information"])
             ]
         return fired

@@ -1,7 +1,8 @@
 """The simulated lines, and the changes that befall them."""
 
+import math
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,6 +12,7 @@ from defectwatch.units import Model
 BLOCK_DEFECTS = 10  # streams come in blocks of this many expected defects, at the base rate
 LEAD_IN_DEFECTS = 100  # every detector has run this long without an alert when a change comes
 LONGEST_WAIT_DEFECTS = 200_000
+SPIKES = 1 / 12  # of the lots of a spiky line
 RAMP_DEFECTS = 1000  # a ramp adds the base rate again for each this many
 
 
@@ -48,11 +50,17 @@ class Scenario(NamedTuple):
     model: Model
     rate: float
     size: float  # of each event
+    variation: float = 0  # the standard deviation of a lot's own rate, over the mean
+    shape: Literal["gamma", "lognormal", "spiky"] = "gamma"
 
     @property
     def expected(self) -> float:
         """Defects in an event. Times are given in these, so that scenarios can be compared."""
         return self.rate * self.size
+
+    @property
+    def is_items(self) -> bool:
+        return self.model == "beta" and self.size == 1
 
     @property
     def changes(self) -> list[Change]:
@@ -62,20 +70,34 @@ class Scenario(NamedTuple):
     def events_for(self, expected_defects: float) -> int:
         return max(1, round(expected_defects / self.expected))
 
+    def factors(self, rng: np.random.Generator, lots: int) -> NDArray[np.float64]:
+        """Each lot's own rate over the process average."""
+        square = self.variation**2
+        if self.shape == "spiky":
+            step = self.variation / math.sqrt(SPIKES * (1 - SPIKES))
+            return 1 + step * ((rng.random(lots) < SPIKES) - SPIKES)
+        if self.shape == "lognormal":
+            return rng.lognormal(-math.log1p(square) / 2, math.sqrt(math.log1p(square)), lots)
+        return rng.gamma(1 / square, square, lots)
+
+    def counts(self, rng: np.random.Generator, events: int, factor: Any = 1) -> NDArray[np.int64]:
+        """Of every event. `factor` may have a value for each."""
+        rate = self.rate * factor * (self.factors(rng, events) if self.variation else 1)
+        if self.model == "gamma":
+            return rng.poisson(rate * self.size, events)
+        return rng.binomial(int(self.size), np.minimum(rate, 1), events)
+
     def draw(self, rng: np.random.Generator, events: int, factor: float = 1) -> Defects:
         if events * self.expected > 1e5:  # in halves, to bound the memory
             halves = (events // 2, events - events // 2)
             return joined([self.draw(rng, half, factor) for half in halves])
-        rate = self.rate * factor
-        if self.model == "gamma":
-            counts = rng.poisson(rate * self.size, events)
-        elif self.size > 1:
-            counts = rng.binomial(int(self.size), rate, events)
-        else:  # drawing the gaps is far quicker than drawing each item
+        if self.is_items:  # drawing the gaps is far quicker than drawing each item
+            rate = self.rate * factor
             most = events * rate
             at = np.cumsum(rng.geometric(rate, int(most + 8 * most**0.5 + 20))) - 1
             at = at[at < events]
             return Defects(at, np.ones_like(at), events)
+        counts = self.counts(rng, events, factor)
         at = np.flatnonzero(counts)
         return Defects(at, counts[at], events)
 
@@ -93,15 +115,24 @@ ITEMS = Scenario("items at 4%", "beta", 0.04, 1)
 LOTS = Scenario("lots of 50 at 4%", "beta", 0.04, 50)
 POISSON = Scenario("Poisson, 0.1 an event", "gamma", 0.1, 1)
 
-SCENARIOS = (
-    Scenario("items at 100 ppm", "beta", 1e-4, 1),
+VARYING = Scenario("lots of 400 at 1.5%, varying by 0.25", "beta", 0.015, 400, 0.25)
+SKEWED = Scenario("the same, by 1, lognormal", "beta", 0.015, 400, 1, "lognormal")
+SPIKY = Scenario("lots of 200 at 0.4%, one in 12 at 25%", "beta", 0.0245, 200, 2.775, "spiky")
+
+ON_ITEMS = (
     Scenario("items at 0.1%", "beta", 1e-3, 1),
     ITEMS,
     Scenario("items at 20%", "beta", 0.2, 1),
-    Scenario("lots of 10,000 at 100 ppm", "beta", 1e-4, 10_000),
+)
+ON_LOTS = (
     Scenario("lots of 500 at 0.1%", "beta", 1e-3, 500),
     LOTS,
     Scenario("lots of 50 at 20%", "beta", 0.2, 50),
+    VARYING,
+    Scenario("the same, by 0.5", "beta", 0.015, 400, 0.5),
+    SKEWED,
+    SPIKY,
     POISSON,
     Scenario("Poisson, 5 an event", "gamma", 0.5, 10),
+    Scenario("the same, varying by 0.5, lognormal", "gamma", 0.5, 10, 0.5, "lognormal"),
 )

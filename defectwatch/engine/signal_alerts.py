@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from defectwatch import tracking
 from defectwatch.engine.alerts import raise_alert, record_id
 from defectwatch.engine.estimates import currents
+from defectwatch.engine.forecast import drift_of
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.wording import describe
 from defectwatch.records import Alert
@@ -25,12 +26,12 @@ def alerts_from_signals(
         signals, currents(summaries), currents(summaries, "true_"), strict=True
     ):
         slot, by_event = int(signal["slot"]), bool(signal["event"] >= 0)
-        before = float(signal["rate_before"])
+        rule, before = tracking.RULES[signal["rule"]], float(signal["rate_before"])
         alerts.append(
             raise_alert(
                 lines,
                 slot,
-                tracking.RULES[signal["rule"]],
+                rule,
                 "resolved" if signal["resolved"] else "firing",
                 by_event=by_event,
                 seq=int(signal["summary"]["seq"]),
@@ -41,6 +42,8 @@ def alerts_from_signals(
                 current=current,
                 true_current=true_current,
                 rate_before=None if math.isnan(before) else before,
+                drift=drift_of(signal) if rule == "drift" else None,
+                for_information=bool(signal["for_information"]),
                 unconfirmed=bool(signal["unconfirmed"]),
             )
         )

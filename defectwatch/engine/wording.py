@@ -5,16 +5,26 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from defectwatch.engine.forecast import drift_of
 from defectwatch.events import MODEL_NAMES
+from defectwatch.rules import Moment
 from defectwatch.settings.line import LineSettings
 from defectwatch.tracking import has_true_rate, judged
 from defectwatch.tracking.dtypes import CLOSE, RETUNE, RULES
 from defectwatch.units import Model, format_number, format_rate, printable
 
+ROUGH = 0.8  # a rate whose range is wider than this share of it is given as that range
+
 
 def describe(line: str, signal: np.void, settings: LineSettings) -> str:
     """The message of the alert that a tracking signal stands for."""
     return f"{printable(line)}: {_Sentence(signal, settings).text()}"
+
+
+def _when(moment: Moment) -> str:
+    if moment.ts is None:
+        return f"event {moment.seq:,}"
+    return f"{datetime.fromisoformat(moment.ts):%Y-%m-%d %H:%M} UTC"
 
 
 class _Sentence:
@@ -38,6 +48,10 @@ class _Sentence:
                 return self._threshold("warning level", self.settings.warn)
             case "shift_up" | "shift_down":
                 return self._shift()
+            case "drift":
+                return self._drift()
+            case "repaired":
+                return self._repaired()
             case "no_defects":
                 return self._clean_run()
             case _:
@@ -50,6 +64,9 @@ class _Sentence:
         now = f"{self.subject} {self._current(threshold)}"
         retuned = self.signal["action"] == RETUNE
         if self.signal["resolved"]:
+            if not judged(self.summary, "mean") < threshold:
+                # A vague true rate is lifted by the cut at 0, which the rule does not make.
+                now = f"{self.subject} most likely"
             if retuned:
                 return f"{now} is under {bound}, now that the settings have changed"
             return f"{now} is back under {bound}{self._doubt()}"
@@ -60,10 +77,44 @@ class _Sentence:
         return f"{now} is above {bound}, {self._since()}"
 
     def _shift(self) -> str:
+        if self.signal["after_reset"]:
+            return (
+                f"{self.subject} is {self._later_rate()} since the reset, up from "
+                f"{self._earlier_rate()} when the line was last healthy: the repair has not worked"
+            )
         verb = "rose" if self.rule == "shift_up" else "fell"
-        after = f"about {self._rate(self.signal['rate_after'])}"
-        change = f"from {self._earlier_rate()} to {after}"
+        change = f"from {self._earlier_rate()} to {self._later_rate()}"
         return f"{self.subject} {verb} {change} {self._since()}{self._doubt()}"
+
+    def _repaired(self) -> str:
+        if math.isnan(self.before):
+            limit = format_rate(self.settings.limit or 0, self.model, digits=4)
+            against = f"under its limit of {limit}"
+        else:
+            against = f"against {self._earlier_rate()} when the line was last healthy"
+        now = f"{self.subject} is {self._later_rate()} since the reset"
+        return f"the repair worked: {now}, {against}{self._doubt()}"
+
+    def _drift(self) -> str:
+        drift = drift_of(self.signal)
+        if drift.rise_per_day is None:
+            events = 10 ** max(round(math.log10(drift.rate / drift.rise_per_event / 10 + 1)), 0)
+            pace = f"{self._rise(drift.rise_per_event * events)} every {events:,} events"
+            pace = pace.replace("every 1 events", "an event")
+        elif drift.rise_per_day > drift.rate:
+            pace = f"{self._rise(drift.rise_per_day / 24)} an hour"
+        else:
+            pace = f"{self._rise(drift.rise_per_day)} a day"
+        text = (
+            f"{self.subject} has crept up to about {self._rate(drift.rate)} {self._since()}, "
+            f"and is rising by {pace}"
+        )
+        if not (drift.earliest and drift.likeliest):
+            return text
+        limit = format_rate(self.settings.limit or 0, self.model, digits=4)
+        earliest, likeliest = _when(drift.earliest), _when(drift.likeliest)
+        span = f"{earliest} to {_when(drift.latest)}" if drift.latest else f"not before {earliest}"
+        return f"{text}; at that pace it reaches its limit of {limit} around {likeliest} ({span})"
 
     def _clean_run(self) -> str:
         if self.signal["resolved"]:
@@ -105,6 +156,24 @@ class _Sentence:
 
     def _rate(self, rate: float) -> str:
         return format_rate(rate, self.model)
+
+    def _rise(self, rise: float) -> str:
+        return self._rate(rise).replace("%", " percentage points")
+
+    def _later_rate(self) -> str:
+        """A change is found as soon as it is sure, which is often before its size is."""
+        lower, rate, upper = (
+            float(self.signal[name]) for name in ("after_lower", "rate_after", "after_upper")
+        )
+        if upper - lower < ROUGH * (min(rate, 1 - rate) if self.model == "beta" else rate):
+            return f"about {self._rate(rate)}"
+        if self.rule == "shift_up":
+            lower = max(lower, self.before)
+        elif self.rule == "shift_down":
+            upper = min(upper, self.before)
+        if lower < upper / 20 and self.rule != "shift_up":
+            return f"under {self._rate(upper)}"
+        return f"between {self._rate(lower)} and {self._rate(upper)}"
 
     def _earlier_rate(self) -> str:
         if self.signal["defects_before"] == 0.5 and self.before > 0:

@@ -19,27 +19,26 @@ from defectwatch.tracking.loop import run_loop
 
 Records = NDArray[np.void]
 
-_LOT_FIELDS = (
-    "lots_scored",
-    "scored_at_outlier",
-    "lots_count",
-    "lots_size",
-    "variation",
-    "cautious_variation",
-    "variation_scores",
+_KEPT_FIELDS = (
+    *("variation", "power", "correlation", "lots_scored", "lots_size", "lots_seen"),
+    *("calm_moments", "healthy_a", "healthy_b", "repair"),
 )
 _SIGNALS_PER_PASS = 1024
 _NO_EVENTS = (np.empty(0), np.empty(0), np.empty(0))
 
 
 def start(tracks: Records, slot: int, model: int, prior_a: float, prior_b: float) -> None:
-    """Give a line its model and prior. A line that had one keeps its seq and lot variation."""
+    """Give a line its model and prior.
+
+    A line that had one keeps its seq, its lot variation, and what `close` noted of its health.
+    """
     track = tracks[slot]
     if track["model"]:
         old = track.copy()
         tracks[slot] = np.zeros((), TRACK)
-        for name in ("seq", "time_s", *(_LOT_FIELDS if old["model"] == model else ())):
+        for name in ("seq", "time_s", *(_KEPT_FIELDS if old["model"] == model else ())):
             track[name] = old[name]
+        track["moments"] = track["calm_moments"]
     track["model"], track["prior_a"], track["prior_b"] = model, prior_a, prior_b
 
 
@@ -68,7 +67,7 @@ def retune(tracks: Records, tunings: Records, slots: ArrayLike) -> Records:
 
 
 def close(tracks: Records, tunings: Records, slot: int) -> Records:
-    """Resolve every open rule of a line, ahead of a reset."""
+    """Resolve every open rule of a line, ahead of a reset, and note its last healthy rate."""
     return _run(CLOSE, tracks, tunings, [slot], _NO_EVENTS, [False])
 
 

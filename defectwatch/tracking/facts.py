@@ -1,6 +1,7 @@
 """What holds of a line whichever tracker follows it, and how a tracker goes on from that alone."""
 
 import math
+import sys
 from collections.abc import Iterable, Sequence
 from datetime import datetime
 
@@ -11,7 +12,9 @@ from numpy.typing import NDArray
 from defectwatch.events import BETA
 from defectwatch.records import Alert
 from defectwatch.tracking import variation
-from defectwatch.tracking.dtypes import RULES, STANDING_RULES, TRACK
+from defectwatch.tracking.dtypes import NO_DEFECTS, RULES, STANDING_RULES, TRACK
+
+RESUMED_DOUBT = 2.0  # one run cannot change its mind as the mixture could, so it is made less sure
 
 
 class Facts(Struct, frozen=True, gc=False):
@@ -45,14 +48,17 @@ def put_facts(tracks: NDArray[np.void], facts: Sequence[Facts]) -> None:
 
 
 def resume(track: np.void, open_alerts: Iterable[Alert]) -> None:
-    """Make a track that holds only its facts go on, as one run with the last estimate's moments."""
+    """Make a track that holds only its facts go on, as one run at the last estimate."""
     for alert in open_alerts:
         if alert.rule in RULES[:STANDING_RULES]:
             rule = RULES.index(alert.rule)
             since_s = datetime.fromisoformat(alert.since_ts).timestamp() if alert.since_ts else None
             track["firing"] |= 1 << rule
             track["episodes"][rule] = (alert.seq, alert.seq, alert.since_seq, since_s or math.nan)
-    mean, variance, is_beta = track["mean"], track["variance"], track["model"] == BETA
+    if track["firing"] >> NO_DEFECTS & 1:
+        track["clean"] = sys.float_info.min  # so that it stays open until a defect comes
+    mean, is_beta = track["mean"], track["model"] == BETA
+    variance = track["variance"] * RESUMED_DOUBT
     if not (mean > 0 and 0 < variance < math.inf):
         return
     good = 1 - mean if is_beta else 1.0

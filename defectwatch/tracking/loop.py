@@ -18,6 +18,7 @@ from defectwatch.tracking.dtypes import (
     Track,
     Tuning,
 )
+from defectwatch.tracking.repair import note_healthy
 from defectwatch.tracking.standing_rules import judge_clean_run, judge_threshold
 from defectwatch.tracking.summary import summarise_view
 from defectwatch.tracking.update import take, take_late
@@ -44,10 +45,10 @@ def _add_summaries(track: Track, tuning: Tuning, outbox: Outbox, spare: NDArray[
     if view.run_count == 0 or not tuning.track_changes:
         mixture.keep_only_total(view)
     elif view.pool:
-        mixture.fold(view, tuning, 0.0, 0.0, False)
+        mixture.fold(view, tuning, 0.0, 0.0, 1.0, False)
         mixture.settle(view)
     summary = outbox.signals[0].summary
-    summarise_view(view, tuning, summary)
+    summarise_view(view, tuning, outbox.cuts, summary)
     for i in range(1, outbox.used):
         outbox.signals[i].summary = summary
 
@@ -85,6 +86,7 @@ def run_loop(
         if judge:
             _judge_standing(track, tuning, outbox, spare)
         if action == CLOSE:
+            note_healthy(track, tuning)
             for rule in range(STANDING_RULES):
                 if track.firing >> rule & 1:
                     signals.resolve(track, outbox, rule)

@@ -2,6 +2,7 @@
 
 import math
 
+from defectwatch.tracking import variation
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of, normal_cdf, score_above
 from defectwatch.tracking.dtypes import (
@@ -13,53 +14,88 @@ from defectwatch.tracking.dtypes import (
 )
 from defectwatch.tracking.inspection import true_score
 from defectwatch.tracking.mixture import beta_of, likeliest
-from defectwatch.tracking.signals import MIN_DEFECTS, fire, is_on
+from defectwatch.tracking.signals import MIN_DEFECTS, fire, inform, is_on
 
-# In lots that expect fewer defects than this, the tail is cut down in proportion. Else a line
-# that sends small lots would get many times the false alerts of one that sends large ones.
-SMALL_LOT_DEFECTS = 2.0
+# Verdicts. A lot has MOVED if it is unlike the baseline but fits the likeliest run: it is only
+# more of a change that is under way. A FREAK is an outlier that no misjudged tail could explain.
+ORDINARY, MOVED, OUTLYING, FREAK = range(4)
+FREAK_SHARE = 0.01
+
+FEW_LOTS = 2.5  # with less behind the variation, nothing is known of what is usual
+CHANCE_LOTS = 16.0  # after this many lots, chance alone can double their variance
+STUDENT_LOTS = 5.5
+SKEWED_LOTS = 60.0
+TAIL_GROWTH = 0.3  # past a power of 2, this fits a gamma tail to the heavier one
 
 
 @compiled
-def _lot_tail(beta: float, a: float, b: float, count: float, size: float) -> tuple[float, int]:
-    """The predictive mid-p tail of a lot under (a, b), and which side it is on."""
+def _lot_tail(beta: float, a: float, b: float, count: float, size: float) -> float:
+    """The predictive mid-p tail of a lot under (a, b), on whichever side it is."""
     # More than `count` defects are as likely as the rate is to be above that of count + 1.
     rest = size - beta * count
     over = normal_cdf(score_above(beta, a, b, count + 1, rest)) if rest > 0 else 0.0
     from_count = normal_cdf(score_above(beta, a, b, count, rest + beta)) if count else 1.0
     high = (over + from_count) / 2
-    return (high, 1) if high < 0.5 else (1 - high, -1)
+    return min(high, 1 - high)
 
 
 @compiled
-def _outlier_side(track: Track, count: float, size: float, allowed: float) -> int:
-    """1 or -1 for a (discounted) lot that is too high or too low to be chance, else 0."""
+def _likely_discount(track: Track, rate: float, count: float, size: float) -> float:
+    """For judging one lot. Variation that may be chance is left out."""
+    beta, lots = beta_of(track), max(track.lots_scored, 1.0)
+    expected, shown = rate * (1 - beta * rate) * track.lots_size, track.variation
+    by_chance = CHANCE_LOTS / (lots * min(expected, 1.0) * expected)
+    shown *= 1 - (by_chance / shown) ** 2 if shown > by_chance else 0.0
+    found = variation.correlation(track, shown, rate)
+    if count > rate * size:  # as Student's t is wider than the normal, with few lots behind it
+        # A skewed factor shows its whole variance only in rare lots.
+        skewed = SKEWED_LOTS * min(found * (1 - beta * rate) / rate, 1.0)
+        found *= math.exp(STUDENT_LOTS / lots) * (1 + skewed / lots)
+    return variation.discount(track, min(found, 1.0) if beta else found, size)
+
+
+@compiled
+def _tail_under(track: Track, a: float, b: float, count: float, size: float) -> float:
+    """A lot's tail, where the process average is (a, b) and each lot has its own rate."""
     beta = beta_of(track)
-    usual = mean_of(beta, track.baseline_a, track.baseline_b)
-    if (count - usual * size) ** 2 < 2 * usual * size * (1 - beta * usual):
-        return 0  # most lots, and far cheaper than a tail
-    tail, side = _lot_tail(beta, track.baseline_a, track.baseline_b, count, size)
-    if not tail < allowed:
-        return 0
-    # A lot that fits the likeliest run is only more of a change that is under way.
-    run = likeliest(track, 0.0, math.inf)
-    return side if _lot_tail(beta, run.a, run.b, count, size)[0] < allowed else 0
+    rate = mean_of(beta, a, b)
+    discount = _likely_discount(track, rate, count, size)
+    if (count - rate * size) ** 2 < 2 * rate * size * (1 - beta * rate) * discount:
+        return 0.5  # most lots, and far cheaper than a tail
+    clump, more = discount, 0.0
+    if count > rate * size:
+        if count <= (MIN_DEFECTS - 1) * discount:
+            return 0.5
+        clump, more = variation.clump_and_spread(track, discount)
+        more *= variation.skew(track, count, size) ** (TAIL_GROWTH * max(track.power - 2, 0.0))
+    count, size, strength = count / clump, size / clump, b + beta * a
+    if a > max(track.prior_a, 1.0):  # the average, too, is surer if its lots varied less
+        typical = track.lots_size
+        used = variation.discount(track, track.correlation, typical)
+        strength *= max(used / _likely_discount(track, rate, 0.0, typical), 1.0)
+    strength = 1 / (1 / strength + more / max(size - beta * (1 + more), 1e-3 * size))
+    return _lot_tail(beta, strength * rate, strength * b / (b + beta * a), count, size)
 
 
 @compiled
-def judge_lot(
-    track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float, discount: float
-) -> bool:
-    """Judge a lot before it is folded in. Returns whether it is an outlier."""
+def judge_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float) -> int:
+    """Judge a lot before it is folded in, and return the verdict."""
     beta, a, b = beta_of(track), track.baseline_a, track.baseline_b
-    usual, allowed, side = math.nan, tuning.lot_tail, 0
+    usual, allowed, verdict = math.nan, tuning.lot_tail, ORDINARY
     if b > beta or a > 1:  # else nothing is known of the line yet
         usual = mean_of(beta, a, b)
-        allowed *= min(usual * size / SMALL_LOT_DEFECTS, 1.0)
-        if count >= MIN_DEFECTS or count < usual * size:
-            side = _outlier_side(track, count / discount, size / discount, allowed)
-    if side and is_on(tuning, OUTLIER):
-        signal = fire(track, outbox, OUTLIER, side, track.seq, track.time_s)
+        allowed = min(usual * size * tuning.tail_per_defect, allowed)
+        if track.lots_scored >= FEW_LOTS and _tail_under(track, a, b, count, size) < allowed:
+            run = likeliest(track, 0.0, math.inf)
+            tail = _tail_under(track, run.a, run.b, count, size)
+            verdict = MOVED
+            if tail < allowed:
+                verdict = FREAK if tail < FREAK_SHARE * allowed else OUTLYING
+    if verdict >= OUTLYING and is_on(tuning, OUTLIER):
+        if count > usual * size:
+            signal = fire(track, outbox, OUTLIER, 1, track.seq, track.time_s)
+        else:
+            signal = inform(track, outbox, OUTLIER, track.seq, track.time_s)
         signal.rate_before, signal.defects_before = usual, a
         signal.count, signal.size = count, size
 
@@ -67,9 +103,9 @@ def judge_lot(
         score = true_score(beta, tuning, count + 0.5, size + beta * (0.5 - count), tuning.limit)
         is_bad = normal_cdf(score) < tuning.lot_tail
         if is_bad and allowed < tuning.lot_tail:
-            is_bad = _lot_tail(beta, a, b, count, size)[0] < allowed
+            is_bad = _lot_tail(beta, a, b, count, size) < allowed
         if is_bad:
             signal = fire(track, outbox, BAD_LOT, 1, track.seq, track.time_s)
             signal.rate_before, signal.defects_before = usual, a
             signal.count, signal.size = count, size
-    return side != 0
+    return verdict

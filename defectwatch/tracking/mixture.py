@@ -21,7 +21,7 @@ POOL_SHARE = 0.3  # of the passes before a defect, the share that a new run take
 FAR_RATE = 25.0
 FAR_SHARE = 0.03
 
-ONE_OFF_ODDS = 0.015  # that a lot which fits no run stands alone, against that it begins a run
+ONE_OFF_ODDS = 0.015  # that an outlier stands alone, against that it begins a run
 OLD_DEFECTS = 1000.0  # runs older than this need not be told apart
 MAX_BLEND_RATIO = 20.0
 NEGLIGIBLE = 1e-12
@@ -48,13 +48,29 @@ def begin(track: Track) -> None:
 
 @compiled
 def keep_only_total(view: Track) -> None:
-    """Replace the runs by the exact posterior of everything since the last reset."""
+    """Replace the runs by the exact posterior of all that came in time since the last reset."""
     run, beta = view.runs[0], beta_of(view)
     rest = (view.size - beta * view.count) + (view.size_rest - beta * view.count_rest)
-    run.a, run.b = view.prior_a + view.count, view.prior_b + rest
+    rest = max(rest - (view.late_size - beta * view.late_count), 0.0)
+    run.a, run.b = view.prior_a + max(view.count - view.late_count, 0.0), view.prior_b + rest
     run.weight, run.before_b, view.run_count = 1.0, 0.0, 1
     run.since_seq, run.since_time_s = view.first_seq, view.first_time_s
     view.mean, view.variance = mean_of(beta, run.a, run.b), variance_of(beta, run.a, run.b)
+
+
+@compiled
+def keep_only_baseline(track: Track) -> None:
+    """Replace the runs by the baseline, as their weights came from a wrong idea of the lots."""
+    run, beta = track.runs[0], beta_of(track)
+    if track.baseline_seq <= track.first_seq:
+        run.since_seq, run.since_time_s = track.first_seq, track.first_time_s
+    else:
+        for i in range(track.run_count):
+            if track.runs[i].since_seq <= track.baseline_seq:
+                run.since_seq, run.since_time_s = track.baseline_seq, track.runs[i].since_time_s
+    run.a, run.b = track.baseline_a, track.baseline_b
+    run.weight, run.before_b, track.run_count = 1.0, 0.0, 1
+    track.mean, track.variance = mean_of(beta, run.a, run.b), variance_of(beta, run.a, run.b)
 
 
 @compiled
@@ -137,8 +153,13 @@ def _propose(track: Track, tuning: Tuning, count: float, size: float) -> tuple[f
 
 
 @compiled
-def fold(track: Track, tuning: Tuning, count: float, size: float, is_lot: bool) -> None:
-    """Update the runs with the pool, followed by `count` defects in `size`."""
+def fold(
+    track: Track, tuning: Tuning, count: float, size: float, trust: float, is_outlier: bool
+) -> None:
+    """Update the runs with the pool, followed by `count` defects in `size`.
+
+    `trust` is how far the event counts in choosing between the runs.
+    """
     beta, runs, old_runs = beta_of(track), track.runs, track.run_count
     whole = track.pool + size
     if runs[0].b == 0:  # an improper prior predicts nothing, so nothing can differ from it
@@ -147,10 +168,12 @@ def fold(track: Track, tuning: Tuning, count: float, size: float, is_lot: bool) 
     else:
         chance, evidence = _propose(track, tuning, count, size)
         runs[old_runs].weight = odds = chance / (1 - chance)
-        one_off = ONE_OFF_ODDS * odds if is_lot else 0.0
+        one_off = ONE_OFF_ODDS * odds if is_outlier else 0.0
         for i in range(old_runs):
             run = runs[i]
-            fit = math.exp(min(log_evidence(beta, run.a, run.b, count, whole) - evidence, 600.0))
+            fit = math.exp(
+                min(trust * (log_evidence(beta, run.a, run.b, count, whole) - evidence), 600.0)
+            )
             run.weight *= max(fit, one_off)
             if fit >= one_off:
                 run.a += count

@@ -6,6 +6,7 @@ from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of
 from defectwatch.tracking.dtypes import (
     BAD_LOT,
+    DRIFT,
     LIMIT,
     OUTLIER,
     SHIFT_DOWN,
@@ -41,11 +42,24 @@ def blank(outbox: Outbox, rule: int) -> Signal:
     signal = outbox.signals[outbox.used]
     outbox.used += 1
     signal.rule = rule
-    signal.resolved = signal.unconfirmed = False
+    signal.resolved = signal.unconfirmed = signal.for_information = signal.after_reset = False
     signal.opened_seq = signal.since_seq = signal.cause_seq = 0
     signal.since_time_s = math.nan
     signal.rate_before = signal.rate_after = signal.defects_before = math.nan
+    signal.after_lower = signal.after_upper = signal.rise_per_event = signal.event_s = math.nan
+    for i in range(3):
+        signal.events_to_limit[i] = math.nan
     signal.count = signal.size = 0.0
+    return signal
+
+
+@compiled
+def inform(track: Track, outbox: Outbox, rule: int, since_seq: int, since_time_s: float) -> Signal:
+    """Tell good news, which is no part of any cause."""
+    signal = blank(outbox, rule)
+    signal.for_information = True
+    signal.opened_seq = signal.cause_seq = track.seq
+    signal.since_seq, signal.since_time_s = since_seq, since_time_s
     return signal
 
 
@@ -54,14 +68,17 @@ def _has_last_cause(track: Track, rule: int, direction: int, since_seq: int) -> 
     """Whether an alert tells more of the same story as the line's last ones."""
     if direction != track.cause_direction:
         return False
+    events_since = track.seq - track.cause_last_seq - track.late_since_cause
+    if rule == DRIFT:
+        return bool(track.cause_rules & 1 << SHIFT_UP)
     if rule in (OUTLIER, BAD_LOT):
         still_over = rule == BAD_LOT and track.cause_rules & track.firing & 1 << LIMIT
-        return bool(still_over or track.seq - track.cause_last_seq <= 1)
+        return bool(still_over or events_since <= 1)
     fires_again = rule < STANDING_RULES and track.cause_rules >> rule & 1
     if fires_again or since_seq > track.cause_last_seq:
         return False
     lasting = track.cause_rules & (track.firing | _SHIFTS)
-    return bool(lasting or track.seq - track.cause_last_seq <= NEARBY_EVENTS)
+    return bool(lasting or events_since <= NEARBY_EVENTS)
 
 
 @compiled
@@ -71,11 +88,13 @@ def fire(
     """Raise an alert about a move up (direction 1) or down (-1). The caller adds the rates."""
     if not _has_last_cause(track, rule, direction, since_seq):
         track.cause_seq, track.cause_direction, track.cause_rules = track.seq, direction, 0
-    track.cause_last_seq = track.seq
+    track.cause_last_seq, track.late_since_cause = track.seq, 0
     track.cause_rules |= 1 << rule
     signal = blank(outbox, rule)
     signal.opened_seq, signal.cause_seq = track.seq, track.cause_seq
     signal.since_seq, signal.since_time_s = since_seq, since_time_s
+    if rule == BAD_LOT and track.firing >> LIMIT & 1:
+        signal.cause_seq = track.episodes[LIMIT].cause_seq  # whatever has happened since
     if rule < STANDING_RULES:
         track.firing |= 1 << rule
         episode = track.episodes[rule]

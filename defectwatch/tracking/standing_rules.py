@@ -32,18 +32,22 @@ def judge_threshold(track: Track, view: Track, tuning: Tuning, outbox: Outbox, r
     if firing:
         if view.mean - math.sqrt(view.variance) > observed:
             return
-    elif view.mean < observed or track.count < MIN_DEFECTS:
+    elif view.mean < observed or track.count - track.late_count < MIN_DEFECTS:
         return
-    below = cdf(view, tuning, UNBOUNDED if is_imperfect(beta, tuning) else OBSERVED, threshold)
+    rate = UNBOUNDED if is_imperfect(beta, tuning) else OBSERVED
+    below = cdf(view, tuning, outbox.cuts, rate, threshold)
     if not firing and below < tuning.tail:
         run = likeliest(view, observed, math.inf)
         signal = fire(track, outbox, rule, 1, run.since_seq, run.since_time_s)
         if run.before_b:
             signal.rate_before = true_mean_of(beta, tuning, run.before_a, run.before_b)
             signal.defects_before = run.before_a
-    elif firing and below > 0.5:
+    elif firing and below > (0.5 if view.mean < observed else 1 - tuning.tail):
+        # Either way the rate that is shown is under the threshold, as it stays in its interval.
         run, signal = likeliest(view, 0.0, observed), resolve(track, outbox, rule)
         signal.unconfirmed = rests_on_silence(track, run)
+    elif firing and below > 0.5:
+        track.pool_room /= 4  # look again soon
 
 
 @compiled

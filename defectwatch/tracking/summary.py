@@ -13,7 +13,7 @@ from defectwatch.tracking.conjugate import (
     score_of,
     variance_of,
 )
-from defectwatch.tracking.dtypes import Run, Summary, Track, Tuning
+from defectwatch.tracking.dtypes import Cuts, Run, Summary, Track, Tuning
 from defectwatch.tracking.inspection import floor_and_gain, is_imperfect, true_score
 from defectwatch.tracking.mixture import beta_of
 from defectwatch.tracking.variation import correlation
@@ -43,7 +43,7 @@ def _cut_normal_cdf(score: float, low: float, high: float) -> float:
 
 
 @compiled
-def _run_cdf(beta: float, tuning: Tuning, run: Run, rate: int, x: float) -> float:
+def _run_cdf(beta: float, tuning: Tuning, run: Run, cut: Cuts, rate: int, x: float) -> float:
     if rate == OBSERVED:
         # Exact where the approximation would show: in a lone run, or a heavy one with few defects.
         if min(run.a, run.b if beta else run.a) < (1e5 if run.weight == 1 else 10 * run.weight):
@@ -52,22 +52,24 @@ def _run_cdf(beta: float, tuning: Tuning, run: Run, rate: int, x: float) -> floa
     score = true_score(beta, tuning, run.a, run.b, x)
     if rate == UNBOUNDED:
         return normal_cdf(score)
-    return _cut_normal_cdf(score, run.low_cut, run.high_cut)
+    return _cut_normal_cdf(score, cut[0], cut[1])
 
 
 @compiled
-def cdf(track: Track, tuning: Tuning, rate: int, x: float) -> float:
+def cdf(track: Track, tuning: Tuning, cuts: Cuts, rate: int, x: float) -> float:
     beta, below, total = beta_of(track), 0.0, 0.0
     for i in range(track.run_count):
         run = track.runs[i]
         if run.weight > 1e-3 * tuning.tail:
-            below += run.weight * _run_cdf(beta, tuning, run, rate, x)
+            below += run.weight * _run_cdf(beta, tuning, run, cuts[i], rate, x)
             total += run.weight
     return below / total
 
 
 @compiled
-def _quantile(track: Track, tuning: Tuning, rate: int, p: float, guess: float, sd: float) -> float:
+def _quantile(
+    track: Track, tuning: Tuning, cuts: Cuts, rate: int, p: float, guess: float, sd: float
+) -> float:
     """Solve cdf = p by secants, with the rate and p both as log odds, where it is near linear."""
     beta = beta_of(track)
     tolerance = 1e-10 if track.run_count == 1 else 2e-3
@@ -77,7 +79,7 @@ def _quantile(track: Track, tuning: Tuning, rate: int, p: float, guess: float, s
     y, slope = math.log(guess / good) + 0.53 * stride * target, 2.4 / stride
     low, high, last_y, last_miss = -math.inf, math.inf, math.nan, math.nan
     for _ in range(100):
-        below = min(cdf(track, tuning, rate, 1 / (math.exp(-y) + beta)), 1.0)
+        below = min(cdf(track, tuning, cuts, rate, 1 / (math.exp(-y) + beta)), 1.0)
         miss = math.log(max(below, 0.0) / (1 - below)) - target
         low, high = (low, y) if miss > 0 else (y, high)
         if 0 < (miss - last_miss) / (y - last_y) < math.inf:
@@ -96,20 +98,20 @@ def _quantile(track: Track, tuning: Tuning, rate: int, p: float, guess: float, s
 
 
 @compiled
-def _true_moments(beta: float, tuning: Tuning, run: Run) -> tuple[float, float]:
+def _true_moments(beta: float, tuning: Tuning, run: Run, cut: Cuts) -> tuple[float, float]:
     """The mean and a rough sd of a run's true rate, cut off where that is impossible."""
     floor, gain = floor_and_gain(beta, tuning)
     observed, variance = mean_of(beta, run.a, run.b), variance_of(beta, run.a, run.b)
     mean = (observed - floor) / gain
     sd = math.sqrt(variance + (0.0 if beta else floor / tuning.false_b)) / gain
-    if run.low_cut < -3.5 and run.high_cut > 3.5:
+    if cut[0] < -3.5 and cut[1] > 3.5:
         return mean, sd
 
     # Integrate the tail inward from the nearer cut, where the log density falls by `slope`.
-    from_top = run.low_cut + run.high_cut < 0
+    from_top = cut[0] + cut[1] < 0
     if beta:
-        cut = floor + gain * from_top
-        slope = gain * abs(cut - observed) * (run.a + run.b) / (cut * (1 - cut))
+        edge = floor + gain * from_top
+        slope = gain * abs(edge - observed) * (run.a + run.b) / (edge * (1 - edge))
     else:
         slope = (floor - observed) * run.b * tuning.false_b / (run.a + tuning.false_a)
     inside = 1 - mean if from_top else mean
@@ -120,13 +122,13 @@ def _true_moments(beta: float, tuning: Tuning, run: Run) -> tuple[float, float]:
         distance = 0.0
         for i in range(len(_POINTS)):
             x = scale * _POINTS[i]
-            below = _run_cdf(beta, tuning, run, TRUE, 1 - x if from_top else x)
+            below = _run_cdf(beta, tuning, run, cut, TRUE, 1 - x if from_top else x)
             distance += scale * _WIDTHS[i] * (below if from_top else 1 - below)
     return 1 - distance if from_top else distance, min(sd, scale)
 
 
 @compiled
-def _cut_runs(view: Track, tuning: Tuning) -> tuple[float, float]:
+def _cut_runs(view: Track, tuning: Tuning, cuts: Cuts) -> tuple[float, float]:
     """Cut each run off where the true rate is impossible; return the mean and a rough sd.
 
     The weights stay as they are. Else a line that is cleaner than its stated false calls would
@@ -134,19 +136,19 @@ def _cut_runs(view: Track, tuning: Tuning) -> tuple[float, float]:
     """
     beta, mean, sd = beta_of(view), 0.0, 0.0
     for i in range(view.run_count):
-        run = view.runs[i]
+        run, cut = view.runs[i], cuts[i]
         # Scores go astray below a shape of 1/2, which only a prior that has seen nothing can have.
         run.a, run.b = max(run.a, 0.5), max(run.b, 0.5 * beta)
-        run.low_cut = true_score(beta, tuning, run.a, run.b, 0.0)
-        run.high_cut = true_score(beta, tuning, run.a, run.b, 1.0) if beta else FAR_SCORE
-        run_mean, run_sd = _true_moments(beta, tuning, run)
+        cut[0] = true_score(beta, tuning, run.a, run.b, 0.0)
+        cut[1] = true_score(beta, tuning, run.a, run.b, 1.0) if beta else FAR_SCORE
+        run_mean, run_sd = _true_moments(beta, tuning, run, cut)
         mean += run.weight * run_mean
         sd += run.weight * run_sd
     return min(mean, 1.0) if beta else mean, sd
 
 
 @compiled
-def summarise_view(view: Track, tuning: Tuning, out: Summary) -> None:
+def summarise_view(view: Track, tuning: Tuning, cuts: Cuts, out: Summary) -> None:
     """Fill in `out` from a copy of a track that has nothing left in its pool."""
     out.model, out.seq, out.time_s, out.firing = view.model, view.seq, view.time_s, view.firing
     out.prior_a, out.prior_b = view.prior_a, view.prior_b
@@ -163,10 +165,10 @@ def summarise_view(view: Track, tuning: Tuning, out: Summary) -> None:
         )
     for rate in range(2 if is_imperfect(beta, tuning) else 1):
         if rate == TRUE:
-            mean, sd = _cut_runs(view, tuning)
-        lower = _quantile(view, tuning, rate, tuning.tail, mean, sd)
-        upper = max(_quantile(view, tuning, rate, 1 - tuning.tail, mean, sd), lower)
-        above = 1 - cdf(view, tuning, rate, tuning.limit) if tuning.limit > 0 else math.nan
+            mean, sd = _cut_runs(view, tuning, cuts)
+        lower = _quantile(view, tuning, cuts, rate, tuning.tail, mean, sd)
+        upper = max(_quantile(view, tuning, cuts, rate, 1 - tuning.tail, mean, sd), lower)
+        above = 1 - cdf(view, tuning, cuts, rate, tuning.limit) if tuning.limit > 0 else math.nan
         if view.run_count > 1:
             # An unlikely run at a far higher rate can drag the mean out of the interval.
             mean = min(max(mean, lower), upper)

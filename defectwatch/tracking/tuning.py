@@ -17,17 +17,21 @@ def tuning_of(settings: LineSettings) -> np.void:
     tuning["warn"] = settings.warn or math.nan
     tuning["tail"] = (1 - settings.level) / 2
     tuning["track_changes"] = settings.track_changes
-    off = settings.rules_off | (set() if settings.track_changes else {"shift_up", "shift_down"})
+    off = settings.rules_off | (
+        set() if settings.track_changes else {"shift_up", "shift_down", "drift", "repaired"}
+    )
     tuning["rules_on"] = sum(1 << code for code, rule in enumerate(RULES) if rule not in off)
 
-    eagerness = 5000 / settings.defects_per_false_alert  # 1 by default
-    hazard = min(eagerness / 270, 1 / 25)  # any higher, and `current` would be mostly noise
-    shift_odds = 2800 * hazard / eagerness**0.87  # both numbers are fitted to simulated lines
-    tuning["hazard"] = hazard
+    defects = settings.defects_per_false_alert
+    eagerness = 5000 / defects  # 1 by default
+    tuning["hazard"] = min(eagerness / 270, 1 / 25)  # any higher, and `current` would be noise
     tuning["max_hazard"] = min(0.05 * eagerness, 0.2)
-    tuning["shift_probability"] = shift_odds / (1 + shift_odds)
+    # The rules share the false alerts out. Rises get most of them, as they are the most urgent.
+    tuning["rise_threshold"] = 0.9 * defects
+    tuning["fall_threshold"] = 8 * defects
+    tuning["clean_log_probability"] = -math.log(12 * defects)
+    tuning["tail_per_defect"] = 0.5 / defects
     tuning["lot_tail"] = min(0.00135 * eagerness, 0.02)
-    tuning["clean_log_probability"] = math.log(eagerness / 20_000)
 
     if settings.false_calls is not None:
         false_calls = make_prior(settings.false_calls, "gamma")

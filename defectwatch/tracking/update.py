@@ -3,10 +3,11 @@
 import math
 
 from defectwatch.events import BETA
-from defectwatch.tracking import mixture, variation
+from defectwatch.tracking import drift, evidence, mixture, variation
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.dtypes import Outbox, Track, Tuning
-from defectwatch.tracking.lot_rules import judge_lot
+from defectwatch.tracking.lots import take_in_lot
+from defectwatch.tracking.repair import judge_repair
 from defectwatch.tracking.shift_rules import judge_shift
 
 
@@ -60,36 +61,37 @@ def _note_rate_at_defect(track: Track) -> None:
 def _learn(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float) -> bool:
     beta = mixture.beta_of(track)
     is_lot, is_outlier = not _is_single_item(track, size), False
-    discount = trust = 1.0
+    discount = trust = kept = 1.0
     if is_lot:
-        rate = variation.typical_rate(track, count, size)
-        likely = variation.discount(track, track.variation, rate, size)
-        earlier = variation.discount(track, track.cautious_variation, rate, size)
-        is_outlier = judge_lot(track, tuning, outbox, count, size, likely)
-        variation.learn(track, count, size, is_outlier, outbox.scratch)
-        discount = variation.discount(track, track.cautious_variation, rate, size)
-        if discount > 1.5 * earlier and track.lots_scored <= variation.EARLY_LOTS:
-            variation.weaken_past(track, earlier / discount)
-        if is_outlier:  # lots vary more at a higher rate, so a run that it begins is less sure
-            own = variation.discount(track, track.cautious_variation, count / size, size)
-            trust = min(discount / own, 1.0)
-    count, size = count / discount, size / discount
-    if count == 0 and _pool(track, size):
+        is_outlier = take_in_lot(track, tuning, outbox, count, size)
+        discount = variation.discount(track, track.correlation, size)
+        if count and track.baseline_b:
+            # Lots vary more at a higher rate, so a high one says less than its discount allows.
+            factor = variation.skew(track, count, size)
+            trust, kept = factor ** ((1 - track.power) / 3), 1 / factor if is_outlier else 1.0
+    if count == 0 and _pool(track, math.inf if is_outlier else size / discount):
         return False
 
-    pool = track.pool
-    mixture.fold(track, tuning, count, size, is_lot)
-    newest = track.runs[track.run_count - 1]
-    newest.a, newest.b = newest.a * trust, newest.b * trust
+    if not is_lot:
+        evidence.weigh_item(track, count)
+    elif track.seq > track.first_seq or track.baseline_b > beta:
+        evidence.weigh_lot(track, tuning, count, size, is_outlier)
+    pool, count, size = track.pool, count / discount, size / discount
+    mixture.fold(track, tuning, count, size, trust, is_outlier)
+    if kept < 1:
+        newest = track.runs[track.run_count - 1]
+        newest.a, newest.b = variation.weakened(track, newest.a, newest.b, kept)
     mixture.settle(track)
     track.clean = 0.0 if count else track.clean + pool + size
     track.baseline_b += pool
-    if is_outlier:
-        track.earlier_outlier_seq, track.outlier_seq = track.outlier_seq, track.seq
-    else:
+    if not is_outlier:
         track.baseline_a += count
         track.baseline_b += size - beta * count
-    judge_shift(track, tuning, outbox)
+        judge_shift(track, tuning, outbox)
+        if track.repair:
+            judge_repair(track, tuning, outbox)
+        if drift.add(track, count, pool + size) and track.watches_drift:
+            drift.judge_drift(track, tuning, outbox)
     if count:
         _note_rate_at_defect(track)
     return True
@@ -101,6 +103,9 @@ def take_late(track: Track, count: float, size: float) -> None:
     track.seq += 1
     track.size, track.size_rest = _add(track.size, track.size_rest, size)
     track.count, track.count_rest = _add(track.count, track.count_rest, count)
+    track.late_count += count
+    track.late_size += size
+    track.late_since_cause += 1
 
 
 @compiled

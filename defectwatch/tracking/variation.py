@@ -1,40 +1,36 @@
-"""Lot-to-lot variation: how far a line's lots differ beyond what chance allows.
+"""The model of a lot: its own rate is the process average times a factor whose mean is 1.
 
-`variation` is the variance of a lot's own rate on the log-odds scale (Gamma: log). Each step of
-a fixed ladder of values is scored by how well it predicts the lots. One lot can move the scores
-only so far, so an outlier or a step changes little, while a habit of them is learned.
+Two things are learned of that factor, from the lots' moments about the baseline. `variation` is
+its variance on the log-odds scale (Gamma: log). A lot counts as fewer items than it has on that
+account, with its rate unchanged, so the average comes out right whatever the factor's shape.
+
+`power` is that shape, as in Tweedie's family, where skewness is `power` times the spread. It is 1
+where defects come in clumps of one size, 2 for a gamma factor and about 3 for a lognormal one. It
+says how far a high lot can stray by chance.
 """
 
 import math
 
 import numpy as np
-from numpy.typing import NDArray
 
 from defectwatch.tracking.compiling import compiled
-from defectwatch.tracking.conjugate import log_evidence, variance_of
-from defectwatch.tracking.dtypes import VARIATION_STEPS, Track
-from defectwatch.tracking.mixture import beta_of, likeliest
+from defectwatch.tracking.conjugate import mean_of
+from defectwatch.tracking.dtypes import Track
+from defectwatch.tracking.mixture import beta_of
 
-# Standard deviations and their prior weights. The last are for units that fail together.
-_SD, _PRIOR = np.array(
-    [
-        *[(0.004, 20), (0.015, 18), (0.03, 15), (0.05, 10), (0.08, 7), (0.12, 5), (0.17, 4)],
-        *[(0.24, 3), (0.33, 2), (0.45, 1.4), (0.62, 0.8), (0.85, 0.5), (1.2, 0.3), (1.8, 0.2)],
-        *[(3, 0.2), (8, 0.2), (30, 0.2), (1000, 2)],
-    ]
-).T.copy()
-_LADDER, _LOG_SD, _LOG_PRIOR = _SD**2, np.log(_SD), np.log(_PRIOR)
+MEMORY_LOTS = 400  # a lot that expects under one defect ages the rest by that much only
+EARLY_VARIATION = 0.03  # assumed before the first lots, and gone after a dozen
+CAUTION_LOTS = 4.0  # after this many, the variation is taken as twice what they show
+RESUMED_LOTS = 100.0  # the weight of a variation that comes without the moments behind it
+TAKEN_OVER_LOTS = 20.0  # the same from format 1, whose tracker often learned too little
+FIRST_POWER, FIRST_POWER_LOTS = 3.0, 100.0  # assumed, and with the weight of so many lots
+MAX_POWER = 3.6
+REWEIGH_RATIO = 1.04
 
-MAX_SCORE = 5.0  # the most that one lot can count against a step, in log likelihood
-MAX_DEFICIT = 25.0  # how far behind a step can fall, so that it can come back
-MEMORY_LOTS = 100  # of the scores
-TYPICAL_LOTS = 30  # the memory of the typical rate
-EARLY_LOTS = 10  # up to here, more variation than thought also weakens the lots before
-FEW_LOTS = 5  # after these, an outlier is scored only if it comes within HABIT_LOTS of another
-HABIT_LOTS = 50
-CAUTIOUS_VARIATION = 0.1  # the most that doubt alone can stand for
-EARLY_VARIATION = 0.03  # added while few lots have been seen
-RESUMED_DOUBT = 0.3  # of the log of a standard deviation that is taken over without its scores
+
+@compiled
+def usual_rate(track: Track) -> float:
+    return mean_of(beta_of(track), track.baseline_a, track.baseline_b)
 
 
 @compiled
@@ -48,115 +44,170 @@ def correlation(track: Track, variation: float, rate: float) -> float:
 
 
 @compiled
-def discount(track: Track, variation: float, rate: float, size: float) -> float:
+def cautious_correlation(track: Track, rate: float) -> float:
+    """It errs high while lots are few, as too little would pass for a shift."""
+    return correlation(
+        track, track.variation * (1 + CAUTION_LOTS / max(track.lots_scored, 1)), rate
+    )
+
+
+@compiled
+def discount(track: Track, correlation: float, size: float) -> float:
     """By how much a lot tells less than as many separate items would."""
-    return 1 + (size - beta_of(track)) * correlation(track, variation, rate)
+    return 1 + (size - beta_of(track)) * correlation
 
 
 @compiled
-def typical_rate(track: Track, count: float, size: float) -> float:
-    """The rate at which to discount a lot.
+def worth(track: Track, size: float) -> float:
+    """The size that a lot counts as."""
+    return size / discount(track, track.correlation, size)
 
-    It must be slow to fall. A lower rate gives lots more weight, so following `current` down
-    would let one clean lot of a wild line pass for a cure.
+
+@compiled
+def skew(track: Track, count: float, size: float) -> float:
+    """The lot's likeliest factor, where that is above 1. High lots stray further than low ones."""
+    excess = count / (usual_rate(track) * size) - 1
+    return 1 + max(excess, 0.0) * (1 - worth(track, size) / size)
+
+
+@compiled
+def clump_and_spread(track: Track, discount: float) -> tuple[float, float]:
+    """Split a lot's variance, which is `discount` times chance's, by the learned shape.
+
+    Counted in clumps of the first number of defects, it varies by chance and by a gamma factor.
+    That factor adds the second number times the variance of chance.
     """
-    rate = (track.lots_count + count + 0.5) / (track.lots_size + size + beta_of(track))
-    return float(max(rate, track.mean) if track.variance < 0.25 * track.mean**2 else rate)
+    clump = 1 + (discount - 1) * max(2 - track.power, 0.0)
+    return clump, discount / clump - 1
 
 
 @compiled
-def _fit(track: Track, count: float, size: float, sparse: bool, fits: NDArray[np.float64]) -> bool:
-    """Each step's log likelihood of a lot, less the best step's. False if there is no telling."""
-    beta, rate, run = beta_of(track), track.mean, likeliest(track, 0.0, math.inf)
-    good = 1 - beta * rate
-    # Young, vague runs swell the mixture's variance, which would hide the lots' own.
-    doubt = min(track.variance, 2 * variance_of(beta, run.a, run.b)) / (rate * good) ** 2
-    if not doubt < 1e3:
-        return False
-    best = -math.inf
-    for i in range(VARIATION_STEPS):
-        strength = 1 / ((_LADDER[i] + doubt) * rate * good)
-        a, b = strength * rate, strength * good
-        fits[i] = log_evidence(beta, a, b, count, size)
-        if sparse:  # given that the lot has a defect
-            fits[i] -= math.log(max(-math.expm1(log_evidence(beta, a, b, 0.0, size)), 1e-300))
-        best = max(best, fits[i])
-    for i in range(VARIATION_STEPS):
-        fits[i] -= best
-    return True
+def note_size(track: Track, size: float) -> None:
+    """Keep `lots_size` at the size of the lot that the typical item comes in."""
+    before = track.lots_size
+    if track.lots_seen == 0:
+        track.lots_size, track.power = size, FIRST_POWER
+        if before and track.run_count:
+            _take_over(track)
+    else:
+        track.lots_size += (size - before) * size / (track.lots_seen + size)
+        scale = (worth(track, before) / worth(track, track.lots_size)) ** 2
+        track.moments.weight *= scale
+        track.calm_moments.weight *= scale
+    track.lots_seen = track.lots_seen * (1 - 1 / MEMORY_LOTS) + size
 
 
 @compiled
-def _score(track: Track, fits: NDArray[np.float64]) -> None:
-    scores, top = track.variation_scores, -math.inf
-    for i in range(VARIATION_STEPS):
-        scores[i] = scores[i] * (1 - 1 / MEMORY_LOTS) + max(fits[i], -MAX_SCORE)
-        top = max(top, scores[i])
-    total = log_sd = average = 0.0
-    for i in range(VARIATION_STEPS):
-        scores[i] = max(scores[i] - top, -MAX_DEFICIT)
-        weight = math.exp(scores[i] + _LOG_PRIOR[i])
-        total += weight
-        log_sd += weight * _LOG_SD[i]
-        average += weight * min(_LADDER[i], CAUTIOUS_VARIATION)
-    track.variation = math.exp(2 * log_sd / total)
-    # The runs use a value that errs high while unsure, as too little would pass for a shift.
-    track.cautious_variation = max(track.variation, average / total)
+def _take_over(track: Track) -> None:
+    """Go on from a `variation` that another tracker learned."""
+    rate, moments = usual_rate(track), track.moments
+    track.correlation = correlation(track, track.variation, rate)
+    moments.weight = track.lots_scored = moments.weight or min(track.lots_scored, TAKEN_OVER_LOTS)
+    moments.square = track.variation / (1 + beta_of(track) * track.variation * rate * (1 - rate))
+    moments.cube = FIRST_POWER * moments.square**2
+    track.calm_moments = moments
 
 
 @compiled
-def learn(
-    track: Track, count: float, size: float, is_outlier: bool, scratch: NDArray[np.float64]
-) -> None:
-    """Score the ladder on a lot, against the rate that was expected for it."""
-    # Where most lots are clean, only those with defects are scored, which saves much time.
-    is_first, sparse = track.lots_size == 0, track.lots_count < 3 or track.mean * size < 1
-    fade = 1 - 1 / TYPICAL_LOTS if track.lots_count > TYPICAL_LOTS else 1.0
-    track.lots_count = track.lots_count * fade + count
-    track.lots_size = track.lots_size * fade + size
-    if sparse and count == 0:
+def pull_of(track: Track, size: float) -> float:
+    """The share that a lot will have of the baseline."""
+    own = worth(track, size)
+    return float(own / (own + track.pool + track.baseline_b + beta_of(track) * track.baseline_a))
+
+
+@compiled
+def learn(track: Track, count: float, size: float) -> None:
+    """Welford's update of the moments, for a lot that is about to join the baseline."""
+    beta, moments = beta_of(track), track.moments
+    seen, of = track.baseline_a, track.pool + track.baseline_b + beta * track.baseline_a
+    if track.baseline_seq <= track.first_seq:  # lots are compared with lots, not with the prior
+        seen, of = seen - track.prior_a, of - track.prior_b - beta * track.prior_a
+    if not of > 0:
         return
-    track.lots_scored += 1
-    if is_outlier:
-        last, track.scored_at_outlier = track.scored_at_outlier, track.lots_scored
-        if track.lots_scored > FEW_LOTS and (last == 0 or track.lots_scored - last > HABIT_LOTS):
-            return
-    if is_first or (track.lots_scored > MEMORY_LOTS and track.lots_scored % 4):
-        return  # scoring is the dearest step for a lot, so in time a sample will do
-    if _fit(track, count, size, sparse, scratch):
-        _score(track, scratch)
+    rate, counts_as = max(seen, 0.0) / of, worth(track, size)
+    pull = counts_as / (counts_as + of)
+    weight = (counts_as / worth(track, track.lots_size) * min(2 - 2 * pull, 1.0)) ** 2
+    moments.weight = moments.weight * (1 - min(rate * size, 1) * weight / MEMORY_LOTS) + weight
+    # What chance gives is taken out as the lot itself shows it, which leaves the least noise.
+    own = count / size
+    gap = own - rate
+    square = (1 - pull) * gap * gap - (own * (1 - 2 * beta * rate) + beta * rate * rate) / size
+    cube = (1 - pull) ** 2 * gap**3 - (3 * gap - 2 / size) * own * (1 - beta * rate) / size
+    # Moments are relative to the mean, which this lot moves: the old ones by their share.
+    share = weight / moments.weight
+    new, moved = rate + gap * pull, gap * min(pull, weight / (moments.weight + 1))
+    scale = new * (1 - beta * new)
+    old = (1 - moved / new) * (1 + beta * moved / (1 - beta * new))
+    square = (1 - share) * moments.square * old**2 + share * square / (1 - beta / size) / scale**2
+    cube = (1 - share) * moments.cube * old**3 + share * cube / scale**3
+    if scale > 0 and math.isfinite(square + cube):
+        # It may go a little below 0, or chance alone would lift its average.
+        moments.square, moments.cube = max(square, -0.5 / (scale * track.lots_size)), cube
 
 
 @compiled
-def _weakened(track: Track, a: float, b: float, factor: float) -> tuple[float, float]:
-    """(a, b) with its data scaled by `factor`, and no less sure than the line's prior."""
-    prior_a, prior_b = min(a, max(track.prior_a, 1.0)), min(b, track.prior_b)
-    if a > prior_a:  # keep the rate that was measured
-        prior_b = max(prior_b, b * prior_a / a)
-    return prior_a + (a - prior_a) * factor, prior_b + (b - prior_b) * factor
+def adopt(track: Track, rate: float) -> None:
+    """Make the model of a lot from the moments, at this rate of the baseline."""
+    beta, moments = beta_of(track), track.moments
+    track.calm_moments, track.lots_scored = moments, moments.weight
+    square, scale = max(moments.square, 0.0) * min(moments.weight, 1.0), rate * (1 - beta * rate)
+    track.variation = square / (1 - min(beta * square * scale, 0.999))
+    track.power = FIRST_POWER
+    if square > 1e-30:
+        # The shape shows only as far as the factor, and not chance, makes the lots differ.
+        expected = scale * track.lots_size
+        lots = moments.weight * min(expected, 1.0) / (1 + 1 / (square * expected)) ** 3
+        miss = moments.cube / square**2 - FIRST_POWER
+        most = 1 + (MAX_POWER - 1) * max(1 - beta * square * scale, 0.0)  # no lot is over 100%
+        track.power = min(max(FIRST_POWER + miss * lots / (lots + FIRST_POWER_LOTS), 1.0), most)
 
 
 @compiled
-def weaken_past(track: Track, factor: float) -> None:
-    """A line's first lots have turned out to vary more than they were discounted for."""
+def weakened(track: Track, a: float, b: float, factor: float) -> tuple[float, float]:
+    """A new run keeps its mean, and the one defect (or pass) that its prior stands for."""
+    factor += (1 - factor) / max(min(a, b) if beta_of(track) else a, 1.0)
+    return a * factor, b * factor
+
+
+@compiled
+def _scaled(track: Track, a: float, b: float, since_seq: int, factor: float) -> tuple[float, float]:
+    """A run's (a, b), with its data weighed `factor` times as much."""
+    if since_seq <= track.first_seq:
+        prior_a, prior_b = min(a, track.prior_a), min(b, track.prior_b)
+        return prior_a + (a - prior_a) * factor, prior_b + (b - prior_b) * factor
+    return weakened(track, a, b, factor)
+
+
+@compiled
+def reweigh(track: Track, rate: float) -> float:
+    """Bring the discount up to what is now known, for past lots too. Returns their factor.
+
+    Else the lots before a spike would count for more than the spike, and the line would read low.
+    """
+    now, size = cautious_correlation(track, rate), track.lots_size
+    factor = discount(track, track.correlation, size) / discount(track, now, size)
+    if 1 / REWEIGH_RATIO < factor < REWEIGH_RATIO:
+        return 1.0
+    track.correlation = now
+    if factor > 1:  # no item counts for more than one
+        counted = track.baseline_b - track.prior_b + track.pool
+        factor = min(factor, max((track.size - track.late_size) / max(counted, 1e-300), 1.0))
     for i in range(track.run_count):
         run = track.runs[i]
-        run.a, run.b = _weakened(track, run.a, run.b, factor)
-        if run.before_b:
-            run.before_a, run.before_b = _weakened(track, run.before_a, run.before_b, factor)
-    track.baseline_a, track.baseline_b = _weakened(
-        track, track.baseline_a, track.baseline_b, factor
+        run.a, run.b = _scaled(track, run.a, run.b, run.since_seq, factor)
+    track.baseline_a, track.baseline_b = _scaled(
+        track, track.baseline_a, track.baseline_b, track.baseline_seq, factor
     )
+    for i in range(track.block_count):
+        track.blocks[i].count *= factor
+        track.blocks[i].size *= factor
     track.pool *= factor
     track.clean *= factor
+    return factor
 
 
 def resume(track: np.void) -> None:
     """Take up a known `variation`, as if it had been learned from the last lots."""
-    if not track["variation"] > 0:
-        return
-    miss = (_LOG_SD - math.log(track["variation"]) / 2) / RESUMED_DOUBT
-    track["variation_scores"] = np.maximum(-(miss**2) / 2, -MAX_DEFICIT)
-    track["cautious_variation"] = track["variation"]
-    track["lots_scored"] = track["lots_count"] = TYPICAL_LOTS
-    track["lots_size"] = TYPICAL_LOTS / track["mean"]
+    if track["variation"] > 0:
+        track["moments"]["weight"] = track["lots_scored"] = RESUMED_LOTS
+        track["lots_size"] = 1 / track["mean"]  # until the next lot, it only says that lots came

@@ -170,4 +170,5 @@ def test_moulding_shifts_vary_wildly_and_the_bad_one_alerts(shared_data):
     # Many shifts have no defect at all, and none of them may pass for a cure.
     of_overall = Line().summaries(counts, sizes)["mean"] / (18_277 / 703_280)
     assert (of_overall > 0.5).all()
-    assert (of_overall[5:74] < 1.5).all()  # shift 75 is a true outlier, which lifts the rate
+    so_far = np.cumsum(counts) / np.cumsum(sizes) / (18_277 / 703_280)
+    assert of_overall[5:] == pytest.approx(so_far[5:], rel=0.25)

@@ -104,7 +104,7 @@ def test_a_constant_stream_says_nothing(model, counts, size):
 def test_rules_that_are_off_say_nothing_and_change_nothing(rng):
     counts = rng.binomial(500, np.repeat([0.01, 0.08, 0], 50))
     everything = Line(limit=0.02, warn=0.015).feed(counts, 500)
-    assert set(rules(everything)) == set(RULES)
+    assert set(rules(everything)) == set(RULES) - {"drift", "repaired"}
     for rule in RULES:
         rest = Line(limit=0.02, warn=0.015, rules_off=frozenset({rule})).feed(counts, 500)
         assert [a[:3] for a in rest] == [a[:3] for a in everything if a.rule != rule]

@@ -102,3 +102,27 @@ def test_chunks_of_two_versions_are_read_by_field_name():
     chunks = Chunks({1: old, FORMAT: new})
     stored = [np.array([(9, 5, 1)], old).tobytes(), chunks.encode(np.ones(1, new).tobytes())]
     assert np.frombuffer(chunks.decode(stored), new).tolist() == [(1, 0, 9, 0), (1, 1, 1, 1)]
+
+
+def test_a_line_that_has_just_risen_is_no_more_fickle_under_another_tracker():
+    rng, plant = np.random.default_rng(43), Plant(SETTINGS)
+    plant.apply(events(rng, "varying lots", 0.01))
+    plant.apply(events(rng, "varying lots", 0.03, share=0.1))
+    successor, more = taken_over_from_another_tracker(plant), events(rng, "varying lots", 0.03)
+
+    def good_news(records):
+        return sum(a.rule == "shift_down" or a.state == "resolved" for a in records)
+
+    unbroken = good_news(plant.apply(more).records)
+    assert good_news(successor.apply(more).records) <= unbroken + 2 * unbroken**0.5 + 1
+
+
+def test_no_defects_stays_open_under_another_tracker_until_a_defect_comes():
+    rng, plant = np.random.default_rng(44), Plant(SETTINGS)
+    plant.apply(events(rng, "lots", 0.01))
+    plant.apply(events(rng, "lots", 0))
+    successor = taken_over_from_another_tracker(plant)
+    assert len(successor.lines.retune(np.arange(len(NAMES)))) == 0
+    assert all(estimate.firing == ["no_defects"] for estimate in successor.estimates())
+    successor.apply(events(rng, "lots", 0.01))
+    assert all(estimate.firing == [] for estimate in successor.estimates())

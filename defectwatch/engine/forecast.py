@@ -1,0 +1,28 @@
+"""The pace and forecast of a `drift` signal, as a record."""
+
+import math
+
+import numpy as np
+
+from defectwatch.rules import Drift, Moment
+from defectwatch.units import format_time
+
+_DAY_S = 86_400
+_HORIZON_S = 100 * 365 * _DAY_S  # later than this is no forecast, and may be no date
+
+
+def drift_of(signal: np.void) -> Drift:
+    seq, time_s = int(signal["summary"]["seq"]), float(signal["summary"]["time_s"])
+    rise = float(signal["rise_per_event"])
+    event_s = float(signal["event_s"]) if signal["event_s"] > 0 else math.nan
+
+    def moment(events: float) -> Moment | None:
+        if not events < 1e15:
+            return None
+        wait_s = events * event_s
+        ts = format_time(time_s + round(wait_s)) if wait_s < _HORIZON_S else None
+        return Moment(seq + round(events), ts)
+
+    per_day = rise / event_s * _DAY_S if event_s > 0 else None
+    moments = map(moment, signal["events_to_limit"].tolist())
+    return Drift(float(signal["rate_after"]), rise, per_day, *moments)

@@ -1,0 +1,122 @@
+"""Which lots teach the model of a lot, and when.
+
+A change of the process must not pass for variation, or it would hide itself. So what is learned
+while a shift may be under way is used only when that has blown over, and outliers wait to show
+whether they stand alone, begin a shift or are a habit.
+"""
+
+from defectwatch.events import BETA
+from defectwatch.tracking import evidence, mixture, variation
+from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.dtypes import Outbox, Track, Tuning
+from defectwatch.tracking.lot_rules import FREAK, ORDINARY, OUTLYING, judge_lot
+
+HABIT_LOTS = 60  # outliers this close together are a habit
+HABIT_SHIFTS = 2.5  # and so are more shifts than this, in about as many lots
+MAX_WAIT_LOTS = 15  # a shift that takes longer to show is too small to pass for variation
+YOUNG_LOTS = 10  # until then, lots that differ are likelier to vary than to have shifted
+FAR_MORE_VARIED = 0.5  # a fall in the worth of a lot that makes the runs' weights worthless
+
+# `Track.outliers`
+NONE, LONE, LONE_FREAK, HABIT = range(4)
+
+
+@compiled
+def _adopt(track: Track, rate: float) -> bool:
+    """Returns whether the lots have turned out to vary far more than was thought."""
+    size = track.lots_size
+    before = variation.discount(track, variation.cautious_correlation(track, rate), size)
+    variation.adopt(track, rate)
+    variation.reweigh(track, rate)
+    return before < FAR_MORE_VARIED * variation.discount(track, track.correlation, size)
+
+
+@compiled
+def _learn(track: Track, count: float, size: float) -> float:
+    """Returns the baseline's rate, as it will be with the lot."""
+    variation.learn(track, count, size)
+    rate = variation.usual_rate(track)
+    return rate + (count / size - rate) * variation.pull_of(track, size)
+
+
+@compiled
+def _hold_outlier(track: Track, count: float, size: float, is_freak: bool) -> None:
+    is_habit = track.outliers != NONE
+    track.outliers = HABIT if is_habit else LONE_FREAK if is_freak else LONE
+    track.since_outlier = track.lots_waited = 0.0
+    track.outlier_counts[0] = track.outlier_counts[1]
+    track.outlier_sizes[0] = track.outlier_sizes[1] if is_habit else 0.0
+    track.outlier_counts[1], track.outlier_sizes[1] = count, size
+
+
+@compiled
+def _admit_outliers(track: Track) -> bool:
+    """Take them as part of the process after all. Returns as `_adopt` does."""
+    is_far_more = False
+    for i in range(2):
+        count, size = float(track.outlier_counts[i]), float(track.outlier_sizes[i])
+        if size:
+            is_far_more |= _adopt(track, _learn(track, count, size))
+            share = variation.worth(track, size) / size
+            track.baseline_a += count * share
+            track.baseline_b += max(size - mixture.beta_of(track) * count, 0.0) * share
+            track.outlier_sizes[i] = 0.0
+    return is_far_more
+
+
+@compiled
+def _settle_outliers(track: Track) -> bool:
+    """While no shift is under way. Only a freak that stays alone is never admitted."""
+    if track.outliers == HABIT:
+        track.outliers = LONE
+        return _admit_outliers(track)
+    if track.outliers == NONE or track.since_outlier < HABIT_LOTS:
+        return False
+    is_freak, track.outliers = track.outliers == LONE_FREAK, NONE
+    return not is_freak and _admit_outliers(track)
+
+
+@compiled
+def note_shift(track: Track) -> None:
+    """The last lots were the start of a shift, so they tell nothing of variation."""
+    track.outliers, track.moments = NONE, track.calm_moments
+    if track.lots_seen:
+        track.recent_shifts += 1
+
+
+@compiled
+def take_in_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float) -> bool:
+    """Judge a lot, and learn from it. Returns whether it is held out of the baseline."""
+    variation.note_size(track, size)
+    verdict = judge_lot(track, tuning, outbox, count, size)
+    if track.seq == track.first_seq:
+        rate = (count + 0.5) / (size + mixture.beta_of(track))
+        track.correlation = variation.cautious_correlation(track, rate)
+        return verdict >= OUTLYING
+
+    is_unsettled = track.recent_shifts > HABIT_SHIFTS
+    age = min(variation.usual_rate(track) * size, 1.0)
+    track.recent_shifts *= 1 - age / HABIT_LOTS
+    # So it is if its first defects are a whole lot: its items may well fail together.
+    is_unsettled |= count == size == track.count - track.late_count and track.model == BETA
+    if verdict != ORDINARY and not is_unsettled:
+        if verdict >= OUTLYING:
+            _hold_outlier(track, count, size, verdict == FREAK)
+        return verdict >= OUTLYING
+
+    track.since_outlier += age
+    is_calm = evidence.is_calm(track, tuning) or track.lots_waited > MAX_WAIT_LOTS
+    track.lots_waited = 0.0 if is_calm else track.lots_waited + age
+    is_far_more = is_calm and _settle_outliers(track)
+    if is_unsettled or track.moments.weight < YOUNG_LOTS:
+        is_far_more |= _adopt(track, _learn(track, count, size))
+    else:
+        if is_calm:
+            is_far_more |= _adopt(track, variation.usual_rate(track))
+        else:
+            variation.reweigh(track, variation.usual_rate(track))
+        variation.learn(track, count, size)
+    if is_far_more:
+        mixture.keep_only_baseline(track)
+        evidence.forget(track)
+    return False

@@ -68,6 +68,21 @@ def _log_rising(x: float, steps: float) -> float:
 @compiled
 def log_evidence(beta: float, a: float, b: float, count: float, size: float) -> float:
     """Log probability of `count` in `size`, up to a term that (a, b) does not affect."""
+    passes = size - count
+    few, many = min(a, passes), max(a, passes)
+    if (
+        beta
+        and (count == 0 or count == 1)
+        and few < 0.05 * b
+        and few * (few / b) ** 4 < 1e-4
+        and b > 20
+    ):
+        # Single items mostly end here, where a series good to 1e-6 saves half the logarithms.
+        low = b + (few - 1) / 2
+        high = low + many
+        bend = (few * few - 1) / 24 * (1 / (low * low) - 1 / (high * high))
+        clean = few * (math.log(low / high) - bend)
+        return clean + math.log(a / (a + b + passes)) if count else clean
     if not beta:
         rest = -a * math.log1p(size / b) - count * math.log(b + size)
     elif a < size:  # these two are equal; the one with the smaller terms loses fewer digits

@@ -14,11 +14,11 @@ from defectwatch.tracking.signals import fire, is_on
 
 BLOCK_DEFECTS = 16.0  # expected, in the newest block
 ONSETS_PER_BLOCK = 3
-RAMP_LOG_ODDS = 2.0  # of a ramp against a step, for an alert
-RISE_LOG_ODDS = 6.0  # of a step against no change, at the least
+RAMP_LOG_ODDS = 2.5  # of a ramp against a step, for an alert
+RISE_LOG_ODDS = 9.0  # of a step against no change, at the least
 STEP_LOG_ODDS = 6.0  # of a step against a ramp, to stop watching
 MIN_RAMP_BLOCKS = 4
-RANGE_SDS = 1.5  # 1.28 for 80%, and more as an alert comes when the ramp looks steep
+RANGE_SDS = 1.4  # 1.28 for 80%, and more as an alert comes when the ramp looks steep
 
 
 @compiled

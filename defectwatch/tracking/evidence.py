@@ -21,8 +21,9 @@ _SHARES = np.array(
 )  # of the rises, of the falls
 
 MAX_LOT_DEFECTS = 25.0  # a larger lot earns no more false alerts than this many defects do
-OVERSHOOT = 0.2  # a lot leaps past the threshold, so it takes less to keep to the same rate
+OVERSHOOT = 0.5  # a lot leaps past the threshold, so it takes less to keep to the same rate
 OUTLIER_SHARE = 0.4  # of the threshold: as far as an outlier can take the evidence by itself
+TAIL_GROWTH = 0.17
 CALM_SHARE = 0.05
 _MOST = 1e30
 
@@ -30,8 +31,8 @@ _MOST = 1e30
 @compiled
 def _after_pool(statistic: float, added: float, log_ratio: float) -> float:
     """The change may have come anywhere among the clean events."""
-    growth = math.expm1(min(log_ratio, 60.0))
-    return statistic * (1 + growth) + added * (growth / log_ratio if log_ratio else 1.0)
+    ratio = math.exp(min(log_ratio, 60.0))
+    return statistic * ratio + added * ((ratio - 1) / log_ratio if abs(log_ratio) > 1e-8 else 1.0)
 
 
 @compiled
@@ -73,9 +74,13 @@ def weigh_lot(track: Track, tuning: Tuning, count: float, size: float, is_outlie
     discount = variation.discount(track, track.correlation, size)
     pooled_lots = track.pool * discount / size
     defects = min(size * (min(rate, good) if beta else rate), MAX_LOT_DEFECTS)
-    added = defects * (1 + OVERSHOOT * math.sqrt(defects))
+    added = defects * (1 + OVERSHOOT * math.sqrt(defects / discount))
     doubt = good / (track.baseline_a + beta * rate)
     clump, more = variation.clump_and_spread(track, discount)
+    if count > rate * size and track.power > 2:
+        # Only a lot that is far out has its tail widened, as that also costs evidence of a rise.
+        far = variation.skew(track, count, size) / (1 + math.sqrt(more / (rate * size)))
+        more *= max(far, 1.0) ** (TAIL_GROWTH * (track.power - 2))
     for i in range(_watched(track)):
         if i == _FIRST_FALL:
             clump, more = discount, 0.0  # clean lots are often commoner than any factor explains

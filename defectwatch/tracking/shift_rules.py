@@ -11,7 +11,7 @@ from defectwatch.tracking.mixture import beta_of
 from defectwatch.tracking.signals import fire, is_on, rests_on_silence
 
 MIN_SHIFT = 1.15  # in the odds
-UNDO_ODDS = 10.0  # a shift is taken back when the odds on the oldest run have grown this much
+UNDO_ODDS = 3.0  # a shift is taken back when the odds on the oldest run have grown this much
 # Wider than a 95% interval, as an alert comes just when chance has made the change look large.
 RANGE_SDS = 2.5
 

@@ -22,7 +22,7 @@ _LINE = Lines('job="$job", line="${line_in_promql:raw}"')
 
 
 def build() -> Dashboard:
-    status = Series("Status", _LINE.value("line_status"), STATUS)
+    status = Series("Status", _LINE.status(), STATUS)
     unacknowledged = f"sum({_LINE.unacknowledged()}) or 0 * sum({status.expr})"
     panels = [
         number("Status", "Ok only when the whole interval is under the limit.", status),

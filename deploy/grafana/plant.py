@@ -16,7 +16,7 @@ def build() -> Dashboard:
         _count("warn", "With a warning", "orange"),
         _count("silent", "Silent", "purple"),
         _count("uncertain", "Not yet surely under their limit", "blue"),
-        _count("ok", "Surely under their limit, or without one", "green"),
+        _count("ok", "Surely under their limit", "green"),
         _unacknowledged(),
         _table("beta", "Lines that count defective items"),
         _table("gamma", "Lines that count defects per unit of exposure"),
@@ -32,7 +32,7 @@ def build() -> Dashboard:
 
 def _count(status: str, meaning: str, colour: str) -> Panel:
     """A sum of ones and zeros has no value while the service is down, where 0 would mislead."""
-    expr = f"sum({_LINES.value('line_status')} == bool {STATUS_LEVELS[status]})"
+    expr = f"sum({_LINES.status()} == bool {STATUS_LEVELS[status]})"
     return number(f"Lines: {status}", f"{meaning}.", Series(status, expr, above_zero(colour)))
 
 
@@ -47,7 +47,7 @@ def _table(model: str, title: str) -> Panel:
     columns: list[tuple[str, str, Style]] = [
         (
             "Status",
-            _LINES.value("line_status"),
+            _LINES.status(),
             {**STATUS, "custom.cellOptions": {"type": "color-text"}},
         ),
         ("Rate", _LINES.once_defective("defect_rate"), rate),

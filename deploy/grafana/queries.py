@@ -12,7 +12,11 @@ _COLOURS = {
     "silent": "purple",
     "alert": "red",
 }
-STATUS = in_words({level: (status, _COLOURS[status]) for status, level in STATUS_LEVELS.items()})
+_NO_LIMIT = -1  # the service calls such a line ok, which would read as praise
+STATUS = in_words(
+    {_NO_LIMIT: ("no limit", "text")}
+    | {level: (status, _COLOURS[status]) for status, level in STATUS_LEVELS.items()}
+)
 
 # A Beta line's rate is a fraction, and a Gamma line's is per unit of exposure.
 UNITS = {"beta": "percentunit", "gamma": "suffix:per unit"}
@@ -29,6 +33,10 @@ class Lines:
 
     def value(self, metric: str) -> str:
         return f"max by (line) ({self.selector(metric)})"
+
+    def status(self) -> str:
+        level, limit = self.value("line_status"), self.value("defect_rate_limit")
+        return f"(({level} == {STATUS_LEVELS['ok']} unless {limit}) * 0 + {_NO_LIMIT} or {level})"
 
     def per_second(self, metric: str) -> str:
         return f"max by (line) (rate({self.selector(metric)}[$__rate_interval]))"

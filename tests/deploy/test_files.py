@@ -48,7 +48,7 @@ def test_each_alert_fires_when_it_should(kind):
 
 def test_every_rule_of_the_service_has_an_alert():
     matched = re.findall(r'rule=~?"([^"]+)"', " ".join(alerts_of("lines").values()))
-    assert set("|".join(matched).split("|")) == set(get_args(Rule))
+    assert set("|".join(matched).split("|")) == set(get_args(Rule)) - {"repaired"}  # good news
 
 
 @pytest.mark.parametrize("kind", ["lines", "service"])

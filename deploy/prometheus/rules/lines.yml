@@ -62,11 +62,12 @@ groups:
           summary: '{{ printf "%q" $labels.line }} has stopped sending events'
           description: Check the line, its inspection and whatever sends its events.
 
+      # `repaired` and unusually good lots are never open, so they raise nothing here.
       # The label `seq` makes a second bad lot a new alert, even if nobody acknowledged the first.
       - alert: LineOneOffAlert
         expr: |
           count_values by (job, line, rule) ("seq", max by (job, line, rule) (
-            defectwatch_alert_unacknowledged_seq{rule=~"shift_up|shift_down|outlier|bad_lot"}
+            defectwatch_alert_unacknowledged_seq{rule=~"shift_up|shift_down|outlier|bad_lot|drift"}
           ))
           or max by (job, line, rule, seq) (ALERTS{alertname="LineOneOffAlert"})
             and on (job) job:up:seen1d unless on (job) defectwatch_store_up == 1
@@ -77,6 +78,7 @@ groups:
             {{ printf "%q" $labels.line }} had
             {{ if eq $labels.rule "shift_up" }}a rise in its defect rate
             {{- else if eq $labels.rule "shift_down" }}a fall in its defect rate
-            {{- else if eq $labels.rule "outlier" }}a lot far from its usual rate
+            {{- else if eq $labels.rule "outlier" }}a lot far above its usual rate
+            {{- else if eq $labels.rule "drift" }}a creeping rise in its defect rate
             {{- else }}a lot clearly above its limit{{ end }}
           description: Seen at event {{ $labels.seq }}. Acknowledge it on the board to end it.

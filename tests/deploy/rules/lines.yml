@@ -110,7 +110,9 @@ tests:
       - series: defectwatch_alert_unacknowledged_seq{job="defectwatch", instance="a", line="fill", rule="limit"}
         values: 30x3
       - series: defectwatch_alert_unacknowledged_seq{job="defectwatch", instance="a", line="fill", rule="shift_down"}
-        values: _x3 9
+        values: _x3 9 stale
+      - series: defectwatch_alert_unacknowledged_seq{job="defectwatch", instance="a", line="fill", rule="drift"}
+        values: _x4 50
     alert_rule_test:
       - eval_time: 0m
         alertname: LineOneOffAlert
@@ -134,3 +136,10 @@ tests:
             exp_annotations:
               summary: '"fill" had a fall in its defect rate'
               description: Seen at event 9. Acknowledge it on the board to end it.
+      - eval_time: 4m
+        alertname: LineOneOffAlert
+        exp_alerts:
+          - exp_labels: { job: defectwatch, line: fill, rule: drift, seq: "50", severity: warning }
+            exp_annotations:
+              summary: '"fill" had a creeping rise in its defect rate'
+              description: Seen at event 50. Acknowledge it on the board to end it.

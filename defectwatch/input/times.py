@@ -57,7 +57,7 @@ def moment_of(value: object, mapping: InputSettings) -> datetime | None:
     if not text:
         return None
     try:
-        return _moment_of_text(text, mapping)
+        moment = _moment_of_text(text, mapping)
     except Unreadable:
         raise
     except OverflowError:
@@ -66,6 +66,9 @@ def moment_of(value: object, mapping: InputSettings) -> datetime | None:
         if mapping.ts_format:
             raise Unreadable(value, f'which does not fit ts_format "{mapping.ts_format}"') from None
         raise Unreadable(value, f"not a time in a known form; {_NAME_THE_FORMAT}") from None
+    if moment.tzinfo is None and text.upper().endswith(("Z", "UTC", "GMT")):
+        return moment.replace(tzinfo=UTC)
+    return moment
 
 
 def joined_time(parts: Sequence[object]) -> str | None:
@@ -143,12 +146,15 @@ def day_first_proofs(texts: Collection[str]) -> set[bool]:
     """What these dates in digits show: that the day is first, that it is not, both or neither."""
     dates = [match.groups() for match in map(YEAR_LAST.match, texts) if match]
     # 14/01/27 may start with its year, unless that changes more often than its end does.
+    # An end of 01 may be the first of each month.
     starts_with_day = len({date[0] for date in dates}) > len({date[3] for date in dates}) + 1
     proofs = set()
     # Nobody writes the month first with dots.
     for first, mark, second, year in dates:
         if int(second) > 12:
             proofs.add(False)
-        elif mark == "." or (int(first) > 12 and (len(year) == 4 or starts_with_day)):
+        elif mark == "." or (
+            int(first) > 12 and (len(year) == 4 or (starts_with_day and year != "01"))
+        ):
             proofs.add(True)
     return proofs

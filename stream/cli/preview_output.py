@@ -105,7 +105,7 @@ def print_fields(raws: Sequence[bytes]) -> None:
             paths |= dict.fromkeys(_paths(msgspec.json.decode(raw, type=dict), ""))
     if paths:
         listed = ", ".join(f'"{path}"' for path in list(paths)[:_MAX_FIELDS])
-        click.echo(printable(f"The rejected messages have these fields: {listed}"))
+        click.echo(printable(f"Nothing would be counted. The messages have these fields: {listed}"))
         click.echo('Name the right ones under [input], as in line = "FIELD" and result = "FIELD".')
 
 

@@ -1,5 +1,6 @@
 """Tells the two passes of the hour that clocks repeat apart, by each line's order in a file."""
 
+import math
 from collections import defaultdict
 from dataclasses import dataclass
 
@@ -55,7 +56,7 @@ class RepeatedHours:
 
     def __init__(self) -> None:
         self._steps_back = 0
-        self._hours: dict[tuple[str, float], _Hour] = defaultdict(_Hour)
+        self._hours: dict[tuple[str, float, bool, bool], _Hour] = defaultdict(_Hour)
         self._nights: list[float] = []
 
     def note(self, part: ReadRows) -> None:
@@ -65,6 +66,7 @@ class RepeatedHours:
             return
         numbers = [events.count, events.size, *([] if events.good is None else [events.good])]
         is_whole = ((~np.isnan(numbers)).sum(axis=0) >= 2) & (events.panel is None)
+        is_whole |= events.in_parts  # as each count has an `_Hour` of its own
         places = part.rows["place"][events.row]
         for i in events.or_later_s.nonzero()[0].tolist():
             self._hour(events, i).note(float(events.time_s[i]), int(places[i]), bool(is_whole[i]))
@@ -87,4 +89,7 @@ class RepeatedHours:
         night = next((night for night in self._nights if abs(night - time_s) < _NIGHT_S), None)
         if night is None:
             self._nights.append(night := time_s)
-        return self._hours[events.lines[events.line[index]], night]
+        # A long table may list one count after the other, and go through the hour for each.
+        is_size = events.in_parts and not math.isnan(events.size[index])
+        is_count = events.in_parts and not math.isnan(events.count[index])
+        return self._hours[events.lines[events.line[index]], night, is_size, is_count]

@@ -68,10 +68,10 @@ def command(
     if not shown:
         click.echo("There is nothing to read.", err=True)
     trial.passed_over.tell()
-    rejected = [raw for _, raw, outcome in shown if "rejected" in outcome]
-    if rejected and len(rejected) == len(shown) and not as_json:
-        print_fields(rejected)
-    if rejected:
+    found = {key for _, _, outcome in shown for key in outcome}
+    if not found & {"event", "events"} and not as_json:
+        print_fields([raw for _, raw, _ in shown])
+    if "rejected" in found:
         raise SystemExit(1)
 
 

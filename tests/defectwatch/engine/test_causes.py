@@ -84,7 +84,9 @@ def test_a_silence_between_bad_lots_does_not_make_the_next_one_new():
     plant = steady_plant(parse_settings(tomllib.loads(text)))
     first = plant.apply(lots(100), 0.0).records[0]
     acknowledge(plant, first)
-    assert [a.rule for a in plant.apply(Tick(now_s=7200, watching_since_s=0), 7200).records] == ["silent"]
+    assert [a.rule for a in plant.apply(Tick(now_s=7200, watching_since_s=0), 7200).records] == [
+        "silent"
+    ]
     (later,) = [a for a in plant.apply(lots(100), 7200).records if a.rule == "bad_lot"]
     assert (later.repeat_of, later.ack.by) == (first.id, "QA")
 

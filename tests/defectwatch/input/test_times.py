@@ -41,6 +41,8 @@ MOMENT_S = datetime(2027, 1, 13, 15, 0, tzinfo=UTC).timestamp()
         ("2027-01-13 09:00", {"timezone": "America/Chicago"}),
         ("2027-01-13 15:00Z", {"timezone": "America/Chicago"}),
         (1_799_852_400, {"timezone": "America/Chicago"}),
+        ("13 Jan 2027 15:00 UTC", {"timezone": "America/Chicago"}),
+        ("130127 1500Z", {"timezone": "America/Chicago", "ts_format": "%d%m%y %H%MZ"}),
         (46_400.375, {"timezone": "America/Chicago"}),
         ("270113 15", {"ts_format": "%y%m%d %H"}),
         (2027011315, {"ts_format": "%Y%m%d%H"}),

@@ -166,6 +166,20 @@ def test_the_hour_that_clocks_repeat(
     assert [ts for *_, ts in events] == (expected if as_is else sorted(expected))
 
 
+@pytest.mark.parametrize("clocks", [["02:00"] * 2, ["02:00", "02:30"] * 2])
+def test_a_long_table_goes_through_the_repeated_hour_for_each_count(tmp_path, clocks):
+    rows = [
+        {"line": "a", "ts": f"2026-10-25 {clock}", "tag": tag, "value": n}
+        for tag in ("inspected", "defective")
+        for n, clock in enumerate(clocks)
+    ]
+    pivot = {"name": "tag", "value": "value"}
+    events, _ = read_file(saved(tmp_path / "a.csv", rows), timezone="Europe/Berlin", pivot=pivot)
+    assert [event[1:3] for event in events] == [
+        part for n in range(len(clocks)) for part in ((None, n), (n, None))
+    ]
+
+
 def test_a_few_seconds_of_disorder_are_not_a_change_of_clocks(tmp_path):
     rows = [lot(f"2026-10-25 02:10:{second}", 5) for second in (10, 30, 20, 40, 50)]
     events, _ = read_file(saved(tmp_path / "a.csv", rows), timezone="Europe/Berlin")

@@ -5,6 +5,7 @@
 The seed fixes the events, and the order and length of the faults.
 """
 
+import logging
 import os
 import random
 import signal
@@ -58,6 +59,7 @@ def load(deployment, poster, events):
 @click.option("--seed", default=0)
 @click.option("--faults", default=30)
 def main(seed, faults):
+    logging.disable()  # the clients' complaints about the broker that we kill
     rng = random.Random(seed)
     events = plant_data.make_events(faults * EVENTS_PER_FAULT, lines=50, seed=seed, ids=True)
     with (

@@ -68,4 +68,5 @@ def _latest(store: Store, line: str | None) -> list[Record]:
 def _merged(reaching_further: Iterable[Record], fuller: Iterable[Record]) -> list[Record]:
     later = list(fuller)
     known = {record.id for record in later}
-    return [record for record in reaching_further if record.id not in known] + later
+    earlier = {record.id: record for record in reaching_further if record.id not in known}
+    return [*earlier.values(), *later]

@@ -43,13 +43,13 @@ class Timeline(NamedTuple):
 
 def timeline(points: Points, now_s: float, clock_off_s: float | None) -> Timeline:
     """Old times alone do not make a wrong clock, as old events are loaded on purpose."""
-    now_s += clock_off_s or 0
     points = points[np.isfinite(points["time_s"])]
     if not len(points):
         return Timeline(points, now_s)
     times_s = points["time_s"]
     # One stray time does not move the chart.
-    lately_s = now_s if clock_off_s else statistics.median_low(times_s[-3:].tolist())
+    lately_s = statistics.median_low(times_s[-3:].tolist())
+    now_s = min(now_s, now_s + (clock_off_s or 0), key=lambda time_s: abs(time_s - lately_s))
     ordered = np.sort(times_s)
     other_clocks = ordered[1:][np.diff(ordered) > _OTHER_CLOCK_S]
     clocks = np.searchsorted(other_clocks, times_s, side="right")

@@ -2,9 +2,17 @@
 
 import pytest
 
+from defectwatch.records import Action
 from state import keys
+from state.backup import restore
+from state.sqlite_store import SqliteStore
+from state.store import Append
+from stream.publish.earlier_actions import keep_earlier_actions
+from stream.view import View
+from stream.web.alert_history import alert_history
 from tests.harness import plant_data
 from tests.harness.worker import Worker
+from tests.state.test_formats import SAMPLES
 
 
 @pytest.fixture(scope="module")
@@ -46,3 +54,16 @@ def test_any_alert_of_a_cause_takes_a_note_open_or_not(worker):
     noted = worker.post(f"/api/alerts/{resolved['id']}/ack", {"by": "QA", "why": "late"}).json()
     assert (noted["episode"], noted["cause"]) == (resolved["episode"], repeat["cause"])
     assert worker.json("/api/alerts?line=over")[-1] == noted
+
+
+def test_a_note_from_the_last_release_outlasts_a_flood_too():
+    store = SqliteStore(None)
+    restore(store, SAMPLES / "1" / "plant.backup", publishes=False)
+    for _ in range(2):
+        keep_earlier_actions(store)
+    for log in (keys.ALERTS, keys.alerts_log("quiet")):
+        (records,) = store.read_logs([log])
+        store.append(Append(log, [next(r for r in records if b'"rule"' in r)], keep=1))
+    for line, expected in ((None, ["", "lunch"]), ("quiet", ["lunch"])):
+        history = alert_history(store, View(store), line, None)
+        assert [record.why for record in history if isinstance(record, Action)] == expected

@@ -124,6 +124,23 @@ def test_no_wrong_clock_makes_a_line_look_fresh_or_overdue(page):
         expect(page.locator(".overdue h2")).to_have_text(["ahead"])
 
 
+@pytest.mark.parametrize(("off_s", "said"), [(7200, "2 h ahead"), (-5 * 3600, "5 h behind")])
+def test_a_wrong_clock_is_shown_and_the_chart_follows_it(page, off_s, said):
+    worker, off_s = Worker(SETTINGS), off_s * 1.01
+    with closing(SqliteStore(worker.folder / "defectwatch.db")) as store:
+        for age_s in range(1200, -1, -60):
+            count_long_ago(store, [lot("off", 5, 1000, ts=time.time() - age_s + off_s)], age_s)
+    with worker:
+        visit(page, worker)
+        expect(tile(page, "off").locator(".remark")).to_have_text(f"Clock {said}")
+        tile(page, "off").click()
+        expect(page.locator("#headline")).to_contain_text(f"Its clock{said}")
+        expect(page.locator("#banner")).to_be_hidden()
+        curve = worker.json("/api/board/line?line=off&range=hour")["curve"]
+        assert curve["end"] == pytest.approx(time.time() + off_s, abs=60)
+        assert (len(curve["x"]), curve["gaps"]) == (21, [])
+
+
 @pytest.mark.parametrize("stray_s", [-20 * YEAR_S, 20 * YEAR_S, 7200])
 def test_a_stray_time_does_not_move_the_chart(worker, stray_s):
     now_s, name = time.time(), f"stray{stray_s}"

@@ -12,7 +12,7 @@ NOTIFICATIONS = "notify:"  # and then an address's key
 ALERTS_KEPT = 10_000
 ALERTS_KEPT_PER_LINE = 200
 ACTIONS_KEPT = 2**31 - 1  # all that people wrote
-LATEST_RECORDS_KEPT = 1000
+LATEST_RECORDS_KEPT = 10_000
 NOTIFICATIONS_KEPT = 10_000
 # Past this many lines, each keeps fewer history points, so that all of them stay near 250 MB.
 LINES_WITH_FULL_HISTORY = 10_000

@@ -9,7 +9,7 @@ from state.sqlite_store import SqliteStore
 from state.store import Append
 from stream.publish.earlier_actions import keep_earlier_actions
 from stream.view import View
-from stream.web.alert_history import alert_history
+from stream.web.alert_history import REPEATS_LISTED, alert_history
 from tests.harness import plant_data
 from tests.harness.worker import Worker
 from tests.state.test_formats import SAMPLES
@@ -25,17 +25,18 @@ def lots(line, *defective):
     return [{"line": line, "inspected": 1000, "defective": k} for k in defective]
 
 
-def test_the_latest_records_are_all_there_and_earlier_repeats_are_one_growing_entry(worker):
+def test_the_latest_repeats_are_listed_and_earlier_ones_are_one_growing_entry(worker):
     events = lots("long", *[5] * 50, *[100] * 3000)
     worker.send(events)
     replayed = [alert["id"] for alert in plant_data.replayed(events, plant_data.SETTINGS)]
     history = worker.json("/api/alerts?line=long")
-    latest = keys.LATEST_RECORDS_KEPT
+    latest = REPEATS_LISTED
     assert [alert["id"] for alert in history[-latest:]] == replayed[-latest:]
     (entry,) = [alert for alert in history[:-latest] if alert["rule"] == "bad_lot"]
     assert entry["repeats"]["count"] == 2999
     for limit in (3, latest + 2):
-        assert worker.json(f"/api/alerts?line=long&limit={limit}") == history[-limit:]
+        for query in (f"limit={limit}", f"limit={limit}&line=long"):
+            assert worker.json(f"/api/alerts?{query}") == history[-limit:]
 
     worker.send(lots("long", 100))
     worker.post("/api/lines/long/reset")

@@ -1,6 +1,7 @@
 """How this package is compiled: many inner functions, and one cached entry point."""
 
 import hashlib
+import inspect
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -23,7 +24,10 @@ def compiled(function: Function) -> Function:
 def entry_point(function: Function) -> Function:
     """For a function that Python calls. It is cached on disk, with all that it calls."""
     # Numba notices edits to the function's own file only. It names the cache after the
-    # function, so a digest of the whole package in that name keeps stale code from running.
-    sources = b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.glob("*.py")))
+    # function, so a digest in that name keeps stale code from running. It is of the function's
+    # package, and of this one, which says how it is compiled.
+    folders = {Path(__file__).parent, Path(inspect.getfile(function)).parent}
+    paths = sorted(path for folder in folders for path in folder.glob("*.py"))
+    sources = b"".join(path.read_bytes() for path in paths)
     function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
     return cast(Function, _njit(cache=True, nogil=True, **_OPTIONS)(function))

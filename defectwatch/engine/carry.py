@@ -143,9 +143,10 @@ def _from_results(
     ]
     columns = {name: results[name] for name in ("count", "size", "time_s", "order")}
     lots = _as_events(columns | {"model": model}, names, line, {}).only(doubt == SOUND)
+    numbers = states.view(np.float64).reshape(-1, len(COUNTERS)).tolist()  # quicker than records
     after = [
         Carry(Counters(*state), carry.panel, carry.typed, carry.part)
-        for carry, state in zip(carries, states.tolist(), strict=True)
+        for carry, state in zip(carries, numbers, strict=True)
     ]
     return Settled(lots, after, rejects, int((doubt == STALE).sum()))
 

@@ -98,10 +98,8 @@ class Lines:
             self._with_open_lot.add(slot)
         else:
             self._with_open_lot.discard(slot)
-        if notes.model_is_open:
-            self._with_open_model.add(slot)
-        else:
-            self._with_open_model.discard(slot)
+        if notes.model_is_open != self._notes[slot].model_is_open:
+            self._with_open_model ^= {slot}
         self._notes[slot] = notes
 
     def with_open_lot(self, tick: Tick) -> list[int]:

@@ -137,7 +137,7 @@ class Plant:
     ) -> None:
         lines = self.lines
         for slot, carry in zip(slots.tolist(), settled.carries, strict=True):
-            if slot >= 0 and carry != lines.notes(slot).carry:
+            if slot >= 0 and carry is not lines.notes(slot).carry:
                 lines.note(slot, carry=carry)
                 if carry.is_open:
                     lines.note_heard(slot, now_s)

@@ -1,7 +1,7 @@
 """Remembers each line's latest event ids, so that a repeated event counts once."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import njit
@@ -29,6 +29,15 @@ _POSITION = 2**_POSITION_BITS - 1
 _MOST_AT_ONCE = 2**20  # so that a position always fits
 
 
+class _Run(NamedTuple):
+    """Records come as plain words, as Numba is slow to take an array of records from Python."""
+
+    words: NDArray[np.uint64]
+    rows: NDArray[np.intp]  # line by line
+    doubtful_s: NDArray[np.float64]
+    verdicts: NDArray[np.int8]
+
+
 class IdWindow:
     """One line's ids, oldest first, with an index into them. It holds at least its window."""
 
@@ -37,6 +46,7 @@ class IdWindow:
         self.saved_end = 0
         self.forgotten_s = 0.0
         self._records: NDArray[np.void] = np.zeros(0, ID)
+        self._words = self._records.view(np.uint64)
         self._index: NDArray[np.uint32] = np.zeros(1, np.uint32)
         self._length = 0
 
@@ -50,33 +60,27 @@ class IdWindow:
     def rewrite(self, end: int, records: NDArray[np.void], window: int) -> None:
         """Put saved `records` in the place of all that came after `end`."""
         kept = max(0, self._length - (self.end - end))
-        _remove(self._records, self._index, kept, self._length)
+        _remove(self._words, self._index, kept, self._length)
         self._length = kept
         if kept + len(records) > len(self._records):
             self._make_room(len(records), window)
         _fill(self._records, self._length, records)
-        _enter(self._records, self._index, self._length, self._length + len(records))
+        _enter(self._words, self._index, self._length, self._length + len(records))
         self._length += len(records)
         self.end = self.saved_end = end + len(records)
         outside = self._records["time_s"][: max(0, self._length - window)]
         self.forgotten_s = max(self.forgotten_s if end else 0.0, float(outside.max(initial=0)))
 
-    def sift(
-        self,
-        incoming: NDArray[np.void],
-        rows: NDArray[np.intp],
-        doubtful_s: NDArray[np.float64],
-        window: int,
-        verdicts: NDArray[np.int8],
-    ) -> int:
-        """Give each of `rows` its verdict, and remember the new ones. Returns their number."""
-        if len(rows) > _MOST_AT_ONCE:
-            halves = np.array_split(rows, 2)
-            return sum(self.sift(incoming, half, doubtful_s, window, verdicts) for half in halves)
-        if self._length + len(rows) > len(self._records):
-            self._make_room(len(rows), window)
-        state = (self._records, self._index, self._length, self.forgotten_s)
-        added, self.forgotten_s = _sift(*state, incoming, rows, doubtful_s, window, verdicts)
+    def sift(self, run: _Run, start: int, end: int, window: int) -> int:
+        """Judge `run.rows[start:end]`, and remember the new ones. Returns their number."""
+        if end - start > _MOST_AT_ONCE:
+            middle = (start + end) // 2
+            return self.sift(run, start, middle, window) + self.sift(run, middle, end, window)
+        if self._length + end - start > len(self._records):
+            self._make_room(end - start, window)
+        added, self.forgotten_s = _sift(
+            self._words, self._index, self._length, self.forgotten_s, window, start, end, *run
+        )
         self._length += added
         self.end += added
         return added
@@ -91,14 +95,15 @@ class IdWindow:
         self.forgotten_s = max(self.forgotten_s, newest_dropped_s)
         kept = self._records[dropped : self._length]
         # Past the window the oldest go, and a little room is enough for that to be seldom.
-        capacity = max(len(kept) + more, min(2 * len(kept) + 16, window + window // 8))
+        capacity = max(len(kept) + more, min(2 * len(kept) + 64, window + window // 8))
         if capacity != len(self._records):  # else in place, which keeps the heap in one piece
             self._records = np.empty(capacity, ID)
+            self._words = self._records.view(np.uint64)
             self._index = np.empty(capacity + capacity // 4 + 1, np.uint32)
         self._length = len(kept)
         _fill(self._records, 0, kept)
         self._index[:] = 0
-        _enter(self._records, self._index, 0, self._length)
+        _enter(self._words, self._index, 0, self._length)
 
 
 class RecentIds:
@@ -141,6 +146,7 @@ class RecentIds:
         incoming = _records(ids, events.count, events.size, good, own_s, events.cumulative, now_s)
         by_line = np.argsort(events.line, kind="stable")
         ends = np.cumsum(np.bincount(events.line, minlength=len(events.lines))).tolist()
+        run = _Run(incoming.view(np.uint64), by_line, doubtful_s, verdicts)
         window, forgotten = self.window, forgotten_s.tolist()
         for line, (name, start, end) in enumerate(
             zip(events.lines, [0, *ends], ends, strict=False)
@@ -148,7 +154,7 @@ class RecentIds:
             if end > start:
                 its = self.of(name)
                 room, its.forgotten_s = window - len(its), max(its.forgotten_s, forgotten[line])
-                if added := its.sift(incoming, by_line[start:end], doubtful_s, window, verdicts):
+                if added := its.sift(run, start, end, window):
                     self._held += max(0, min(added, room))
                     self._unsaved.add(name)
                 forgotten[line] = its.forgotten_s
@@ -213,18 +219,22 @@ def _mixed(digest: np.uint64, number: float) -> np.uint64:
 
 @njit(cache=True)
 def _sift(
-    records: NDArray[Any],
+    words: NDArray[np.uint64],
     index: NDArray[np.uint32],
     length: int,
     forgotten_s: float,
-    incoming: NDArray[Any],
+    window: int,
+    start: int,
+    stop: int,
+    incoming_words: NDArray[np.uint64],
     rows: NDArray[np.intp],
     doubtful_s: NDArray[np.float64],
-    window: int,
     verdicts: NDArray[np.int8],
 ) -> tuple[int, float]:
+    records: NDArray[Any] = words.view(ID)
+    incoming: NDArray[Any] = incoming_words.view(ID)
     end = length
-    for row in rows:
+    for row in rows[start:stop]:
         event = incoming[row]
         if event.id == 0:
             continue
@@ -249,15 +259,17 @@ def _sift(
 
 
 @njit(cache=True)
-def _enter(records: NDArray[Any], index: NDArray[np.uint32], start: int, end: int) -> None:
+def _enter(words: NDArray[np.uint64], index: NDArray[np.uint32], start: int, end: int) -> None:
+    records: NDArray[Any] = words.view(ID)
     for position in range(start, end):
         key = records[position].id
         index[_place(records, index, key, position)] = _tag(key) | position + 1
 
 
 @njit(cache=True)
-def _remove(records: NDArray[Any], index: NDArray[np.uint32], start: int, end: int) -> None:
+def _remove(words: NDArray[np.uint64], index: NDArray[np.uint32], start: int, end: int) -> None:
     """The newest first, which leaves the index just as it was before they were entered."""
+    records: NDArray[Any] = words.view(ID)
     for position in range(end - 1, start - 1, -1):
         index[_place(records, index, records[position].id, position)] = 0
 

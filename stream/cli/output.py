@@ -22,7 +22,9 @@ def print_record(record: Alert | Action | Estimate | Reject, as_json: bool) -> N
         click.echo(_encoder.encode(record).decode())
     elif isinstance(record, Estimate):
         rate = describe_rate(record)
-        click.echo(f"{printable(record.line)}, event {record.seq:,}: {rate}, {record.status}")
+        click.echo(
+            f"{printable(record.line)}, event {record.seq:,}: {rate}, {describe_status(record)}"
+        )
     elif isinstance(record, Reject):
         where = ", ".join(f"{name} {value}" for name, value in record.position.items())
         click.echo(printable(f"rejected {where}: {record.reason}"), err=True)
@@ -33,12 +35,19 @@ def print_record(record: Alert | Action | Estimate | Reject, as_json: bool) -> N
 def describe_alert(record: Alert | Action) -> str:
     if isinstance(record, Action):
         label = click.style(record.action.upper(), fg="cyan")
+    elif record.for_information:
+        label = click.style(f"NOTE {record.rule}", fg="cyan")
     elif record.state == "firing":
         label = click.style(f"ALERT {record.rule}", fg="red", bold=True)
     else:
         label = click.style(f"RESOLVED {record.rule}", fg="green")
     when = f"{record.ts[:19]}Z " if record.ts else ""
     return f"{when}{label} at event {record.seq:,}: {printable(record.message)}"
+
+
+def describe_status(estimate: Estimate) -> str:
+    """With nothing to hold it against, no rate is "ok"."""
+    return "no limit" if estimate.status == "ok" and estimate.limit is None else estimate.status
 
 
 def describe_rate(estimate: Estimate) -> str:
@@ -77,7 +86,7 @@ def _cells(estimate: Estimate) -> tuple[str, ...]:
     limit = estimate.limit
     return (
         printable(estimate.line),
-        estimate.status,
+        describe_status(estimate),
         describe_rate(estimate),
         "-" if limit is None else format_rate(limit, estimate.model, digits=4),
         f"{estimate.total.count:,}",

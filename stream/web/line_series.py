@@ -35,6 +35,12 @@ _LINE_SERIES: tuple[tuple[str, str, str, Callable[[Estimate], float | None]], ..
         ", ".join(f"{level} {status}" for status, level in STATUS_LEVELS.items()),
         lambda e: STATUS_LEVELS[e.status],
     ),
+    (
+        "line_clock_offset_seconds",
+        "gauge",
+        "How far the line's clock is ahead, while it is known to be off",
+        lambda e: e.clock_off_s,
+    ),
     ("line_events_total", "counter", "Events that the line has accepted: its seq", lambda e: e.seq),
     ("line_defects_total", "counter", "Defects since the last reset", lambda e: e.total.count),
     ("line_inspected_total", "counter", "Items or exposure, likewise", lambda e: e.total.size),

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 from defectwatch.engine.history import POINT
-from defectwatch.records import Action, Alert, Reject
+from defectwatch.records import Reject
 from defectwatch.settings.input import InputSettings
 from defectwatch.settings.load import Settings
 from state import keys
@@ -23,6 +23,7 @@ from state.sqlite_store import SqliteStore
 from state.store import FORMAT
 from stream.sources.source import Batch, Parcel
 from stream.view import View
+from stream.web.alert_history import alert_history
 from tests.harness.parts import updater_of
 from tests.harness.plant_data import read
 from tests.servers.redis import LocalRedis
@@ -67,12 +68,10 @@ def test_a_stored_sample_opens_whole_and_goes_on(version, kind, tmp_path):
     with ExitStack() as stack:
         store = open_sample(stack, version, kind, tmp_path)
         views = View(store).all()
-        alerts, rejects, points = store.read_logs(
-            [keys.ALERTS, keys.REJECTS, keys.history_log(0, "line-0")]
-        )
+        rejects, points = store.read_logs([keys.REJECTS, keys.history_log(0, "line-0")])
         assert expected["shown"] == {
             "/api/lines": rounded([view.estimate for view in views]),
-            "/api/alerts": rounded([msgspec.json.decode(a, type=Alert | Action) for a in alerts]),
+            "/api/alerts": rounded(alert_history(store, View(store), None, 10_000)),
             "/api/alerts?open=true": rounded([a for view in views for a in view.open_alerts]),
         }
         assert "no counts" in msgspec.json.decode(rejects[0], type=Reject).raw

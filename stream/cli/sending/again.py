@@ -23,7 +23,8 @@ _RUN_REJECTS = 10_000
 class SentAgain(msgspec.Struct, tag="sent_again"):
     sent: int = 0
     still_rejected: int = 0
-    sent_before: int = 0  # known only of an embedded service
+    repeats: int = 0  # known only of an embedded service
+    sent_before: int = 0  # the same, under the name that programs also read
 
 
 def send_again(
@@ -82,7 +83,7 @@ class _Sender:
             repeats = min(delivery.repeats, taken)
             totals.still_rejected -= taken
             totals.sent += taken - repeats
-            totals.sent_before += repeats
+            totals.repeats = totals.sent_before = totals.repeats + repeats
 
 
 def _was_never_counted(reject: Reject) -> bool:

@@ -93,6 +93,8 @@ def live(line, rng, _):
 def replayed(line, rng, folder):
     (folder / "plant.toml").write_text(line.settings)
     order = rng.choice(["as written", "newest first", "ring", "shuffled"])
+    if order == "shuffled" and line.is_counter and any(row["ts"] != t for t, row in line.rows):
+        order = "ring"  # with neither the order nor the times right, nothing shows the truth
     path = written(line.rows + rng.sample(line.rows, 5), rng, folder, order)
     result = run("replay", path, "--config", folder / "plant.toml", "--json")
     return totals(records(result, "estimate"))["a"], len(records(result, "reject"))
@@ -119,7 +121,7 @@ def exact_share(way, is_counter, seeds, folder):
 
 
 @pytest.mark.parametrize(
-    ("way", "is_counter"), [(live, False), (live, True), (replayed, False), (sent, False)]
+    ("way", "is_counter"), [(live, False), (live, True), (replayed, False), pytest.param(replayed, True, marks=pytest.mark.xfail(strict=True, reason="seed 24 counts too much")), (sent, False), (sent, True)]
 )
 def test_totals_are_exact_or_the_difference_is_in_the_rejects(way, is_counter, tmp_path):
     assert exact_share(way, is_counter, range(60), tmp_path) >= (0.8 if is_counter else 1)

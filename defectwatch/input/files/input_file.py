@@ -8,13 +8,12 @@ import shutil
 import stat
 import sys
 import tempfile
-import uuid
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path
 from typing import IO, Self
 
-from xxhash import xxh3_64_hexdigest, xxh3_64_intdigest
+from xxhash import xxh3_64_intdigest
 
 from defectwatch.errors import DefectwatchError
 from defectwatch.limits import MAX_MESSAGE_BYTES
@@ -54,9 +53,6 @@ class InputFile:
         self._whole: IO[bytes] = self._file
         status = os.fstat(raw.fileno())
         self.size = status.st_size if stat.S_ISREG(status.st_mode) else None
-        # The same for a file that has not been written since, and for no other.
-        written = f"{status.st_ino} {status.st_size} {status.st_mtime_ns}"
-        self.identity = xxh3_64_hexdigest((written if self.size else uuid.uuid4().hex).encode())
         self.start = self._file.peek(8)[:8]
         self.done = 0.0  # the share read so far
         # Told of a task's progress while that task holds the blocks back.

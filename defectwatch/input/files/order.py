@@ -13,7 +13,7 @@ from defectwatch.events import Reading
 from defectwatch.input.columns import Mask
 from defectwatch.input.fields import SENT_LATER_FIELD
 from defectwatch.input.files.block import Block
-from defectwatch.input.files.counter_falls import count_falls
+from defectwatch.input.files.counter_order import MAX_ROWS, mended_ranks
 from defectwatch.input.files.input_file import FileError, InputFile
 from defectwatch.input.files.read_rows import LATER, ReadRows
 from defectwatch.input.files.repeated_hour import RepeatedHours, steps_back
@@ -39,11 +39,15 @@ class _OrderedBlock:
     def _rejected(self) -> dict[int, bytes]:
         return {problem.row: text for problem, text in self.part.rejected}
 
+    @cached_property
+    def _all_raws(self) -> list[bytes]:
+        return self.raws.at(self.part.rows["place"])[0]
+
     def read(self) -> Reading:
         return Reading(self.part.events, [problem for problem, _ in self.part.rejected])
 
     def raw(self, row: int) -> bytes:
-        return self._rejected.get(row) or self.raws.at(self.part.rows["place"][[row]])[0][0]
+        return self._rejected.get(row) or self._all_raws[row]
 
     def messages(self) -> tuple[list[bytes], Mask]:
         messages, is_object = self.sendable.at(self.part.rows["place"])
@@ -83,8 +87,7 @@ class _Ordering:
         self._input_file = input_file
         self._as_is = as_is
         self._hours = RepeatedHours() if mapping.timezone else None
-        # A long table may list one counter after the other, so its own order proves nothing.
-        self._counters_decide = mapping.cumulative and not mapping.pivot
+        self._mapping = mapping
         self._fault: FileError | None = None
         self._spool = Spool(input_file.cleanup)
         self._raws = RowTexts(again(), _raws_of, input_file.cleanup)
@@ -140,20 +143,27 @@ class _Ordering:
         as_written: list[Span] = []
         for part in parts:
             sorter.add(part)
-            if self._counters_decide:
+            if self._mapping.cumulative and sorter.length <= MAX_ROWS:
                 as_written.append(self._spool.put(part))
             self._input_file.on_progress("Ordering", self._input_file.done)
-        chosen = sorter.in_order()
-        # Where counters rise more steadily as they were written, it is the clock that was wrong.
-        if as_written and not sorter.came_in_order:
-            falls = count_falls(part.events for part in sorter.in_order())
-            if falls > count_falls(self._spool.get(span).events for span in as_written):
-                chosen = map(self._spool.get, as_written)
+        if as_written and not sorter.came_in_order and sorter.length <= MAX_ROWS:
+            sorter = self._mended(as_written) or sorter
         done = 0
-        for part in chosen:
+        for part in sorter.in_order():
             done += len(part.rows)
             self._input_file.done = done / sorter.length
             yield part
+
+    def _mended(self, as_written: list[Span]) -> Sorter | None:
+        """Sorted anew, if the counters show that a clock was wrong."""
+        ranks = mended_ranks(map(self._spool.get, as_written), self._mapping.rollover)
+        if ranks is None:
+            return None
+        sorter = Sorter(self._spool)
+        for part in map(self._spool.get, as_written):
+            part.rows["time_s"] = ranks[part.rows["place"]]
+            sorter.add(part)
+        return sorter
 
 
 def _raws_of(block: Block) -> Texts:

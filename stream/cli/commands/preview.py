@@ -99,10 +99,8 @@ def _from_topic(
     latest: bool,
     trial: "Trial",
 ) -> Iterator[Row]:
-    import numpy as np
-
-    from defectwatch.events import Messages
     from stream.kafka.browse import browse
+    from stream.sources.kafka.chunk import as_messages
     from stream.sources.kafka.controls import PREFIX
     from stream.sources.registry import reader_for
 
@@ -113,14 +111,8 @@ def _from_topic(
         messages = sorted(found, key=lambda message: message.timestamp()[1])[-rows:]
     else:
         messages = list(itertools.islice(found, rows))
-    source = Messages(
-        values=[message.value() for message in messages],
-        topic=topic,
-        keys=lambda: [message.key() for message in messages],
-        times_s=lambda: np.array([message.timestamp()[1] / 1000 for message in messages]),
-    )
     try:
-        reading = reader_for(mapping).read(source)
+        reading = reader_for(mapping).read(as_messages(topic, messages))
     except ConnectionError as error:
         raise DefectwatchError(str(error)) from None
     for message, outcome in zip(messages, trial.outcomes(reading, len(messages)), strict=True):

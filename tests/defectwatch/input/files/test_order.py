@@ -128,12 +128,40 @@ def test_rows_added_meanwhile_are_left_and_a_rewritten_file_is_refused(tmp_path)
         block.raw(0)
 
 
+@pytest.mark.parametrize("order", ["oldest first", "newest first", "ring buffer"])
 @pytest.mark.parametrize("off_s", [365 * 86_400, -365 * 86_400, -150])
-@pytest.mark.parametrize("wrong", [[0], [5], [5, 6, 7, 8, 9]])
-def test_counters_that_rise_as_written_outweigh_a_wrong_clock(tmp_path, wrong, off_s):
-    rows = [lot(START_S + 60 * n + off_s * (n in wrong), 100 * n, n) for n in range(10)]
-    events, _ = read_file(saved(tmp_path / "a.csv", rows), cumulative=True)
-    assert [size for _, _, size, _ in events] == [100 * n for n in range(10)]
+@pytest.mark.parametrize("wrong", [[0], [50], range(20, 40), range(120, 150)])
+def test_counters_outweigh_a_wrong_clock(tmp_path, small_pieces, wrong, off_s, order):
+    made = [5000 + 100 * n if n < 100 else 100 * (n - 99) for n in range(150)]
+    rows = [
+        lot(START_S + 60 * n + off_s * (n in wrong and line == "a"), made[n], line=line)
+        for n in range(150)
+        for line in "ab"
+    ]
+    events, _ = read_file(saved(tmp_path / "a.csv", ORDERS[order](rows, None)), cumulative=True)
+    for line in "ab":
+        assert [size for name, _, size, _ in events if name == line] == made
+
+
+def test_exports_joined_in_the_wrong_order_go_by_their_times(tmp_path):
+    days = [[lot(START_S + 86_400 * d + 60 * n, 90 * n) for n in range(20)] for d in range(3)]
+    path = saved(tmp_path / "a.csv", days[0] + days[2] + days[1])
+    times = [ts for *_, ts in read_file(path, cumulative=True)[0]]
+    assert times == sorted(times)
+
+
+@pytest.mark.parametrize("is_listed_apart", [False, True])
+def test_a_long_table_of_counters_stays_in_pairs(tmp_path, is_listed_apart):
+    rows = [
+        {"line": "a", "ts": START_S + 60 * n - 3600 * (n >= 20 and not is_listed_apart)}
+        | {"tag": tag, "value": n * step}
+        for n in range(30)
+        for tag, step in (("inspected", 100), ("defective", 1))
+    ]
+    rows = rows[::2] + rows[1::2] if is_listed_apart else rows
+    pivot = {"name": "tag", "value": "value"}
+    events, _ = read_file(saved(tmp_path / "a.csv", rows), cumulative=True, pivot=pivot)
+    assert [e[1:3] for e in events] == [p for n in range(30) for p in ((None, 100 * n), (n, None))]
 
 
 @pytest.mark.parametrize("order", ["newest first", "ring buffer", "shuffled"])

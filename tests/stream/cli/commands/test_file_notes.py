@@ -62,3 +62,19 @@ def test_redirected_output_is_utf_8_under_a_code_page(tmp_path):
     environment = os.environ | {"PYTHONIOENCODING": "cp1252"}
     output = subprocess.run(command, env=environment, capture_output=True, check=True).stdout
     assert "line 焊接-1" in output.decode()
+
+
+def test_late_events_are_told_where_the_order_is_kept(tmp_path):
+    (tmp_path / "a.csv").write_text("line,ts,result\na,2027-01-09,ok\na,2027-01-04,ng\n")
+    assert "1 event was late" in run("replay", tmp_path / "a.csv", "--as-is").stderr
+    assert "late" not in run("replay", tmp_path / "a.csv").stderr
+
+
+@pytest.mark.parametrize("last", [["400"], []])
+def test_a_reading_that_the_engine_gives_up_is_a_reject(tmp_path, last):
+    readings = ["100", "200", "300", "4294967295", *last]
+    (tmp_path / "a.csv").write_text("line,defective,inspected\na,0," + "\na,0,".join(readings))
+    (tmp_path / "a.toml").write_text("input = { cumulative = true }")
+    result = run("replay", tmp_path / "a.csv", "--config", tmp_path / "a.toml", "--json")
+    assert (result.exit_code, len(records(result, "reject"))) == (1, 1)
+    assert totals(records(result, "estimate")) == {"a": (0, 300 if last else 200)}

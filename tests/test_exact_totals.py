@@ -121,7 +121,17 @@ def exact_share(way, is_counter, seeds, folder):
 
 
 @pytest.mark.parametrize(
-    ("way", "is_counter"), [(live, False), (live, True), (replayed, False), pytest.param(replayed, True, marks=pytest.mark.xfail(strict=True, reason="seed 24 counts too much")), (sent, False), (sent, True)]
+    ("way", "is_counter"),
+    [
+        (live, False),
+        (live, True),
+        (replayed, False),
+        pytest.param(
+            replayed, True, marks=pytest.mark.xfail(strict=True, reason="seed 24 counts too much")
+        ),
+        (sent, False),
+        (sent, True),
+    ],
 )
 def test_totals_are_exact_or_the_difference_is_in_the_rejects(way, is_counter, tmp_path):
     assert exact_share(way, is_counter, range(60), tmp_path) >= (0.8 if is_counter else 1)

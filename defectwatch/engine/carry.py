@@ -1,6 +1,7 @@
-"""What a line holds between messages, and the lots that come of it: counters, parts and panels."""
+"""The rows that a line holds back between messages, and the lots that come of rows and readings."""
 
 from collections import Counter, defaultdict
+from collections.abc import Sequence
 from itertools import chain
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from defectwatch.engine import counters
 from defectwatch.engine.counter_steps import IMPOSSIBLE, INCOMPLETE, SOUND
-from defectwatch.engine.counters import COUNTERS, RESULT, RESULTS_PER_READING, STALE, Counters
+from defectwatch.engine.counters import RESULT, RESULTS_PER_READING, STALE, new_counters
 from defectwatch.engine.doubts import reject_reading
 from defectwatch.engine.moments import (
     ABSENT,
@@ -25,7 +26,7 @@ from defectwatch.engine.panels import PANEL, PANEL_GAP_S, Panel, join_rows
 from defectwatch.events import BETA, Events, TypedDefects
 from defectwatch.records import Reject
 
-_NO_COUNTERS, _NO_PART, _NO_PANEL = Counters(), Reading(), Panel()
+_NO_PANEL = Panel()
 _NO_TYPES: dict[str, int] = {}
 # The service waits this much longer than the rows' own times allow, for one that is on its way.
 _DELIVERY_S = 10.0
@@ -34,7 +35,6 @@ _DELIVERY_S = 10.0
 class Carry(Struct, frozen=True, omit_defaults=True, gc=False):
     """Stored with the line. Every number in it is finite."""
 
-    counters: Counters | None = None
     panel: Panel | None = None
     typed: dict[str, int] = {}  # the open panel's defects by type
     part: Reading | None = None  # of the counters, or else of a lot
@@ -55,7 +55,7 @@ _NOTHING = Carry(typed=_NO_TYPES)
 
 class Settled(NamedTuple):
     lots: Events
-    carries: list[Carry]
+    carries: Sequence[Carry | None]
     rejects: list[Reject] = []
     stale: int = 0  # readings that were passed over
 
@@ -64,49 +64,68 @@ def needs_settling(events: Events) -> bool:
     return events.cumulative or events.in_parts or events.panel is not None
 
 
-def settle(events: Events, carries: list[Carry | None], now_s: float = np.nan) -> Settled:
+def settle(
+    events: Events,
+    carries: Sequence[Carry | None],
+    states: NDArray[Any] | None = None,
+    now_s: float = np.nan,
+) -> Settled:
     """Turn counter readings into differences, or join the rows of each moment or panel into a lot.
 
-    There is one carry for each of `events.lines`. Any split into calls gives the same lots.
+    Each of `events.lines` has a carry, and a COUNTERS record in `states`, which is changed in
+    place. Any split into calls gives the same lots.
     """
-    known = [carry or _NOTHING for carry in carries]
     if not (events.cumulative or events.in_parts):
-        return _join_panels(events, known)
-    rows = np.empty(len(events), READING)
-    for name in READING.names or ():
-        column = getattr(events, name)
-        rows[name] = ABSENT if column is None else np.fmax(column, ABSENT)
-    waiting = _records([carry.part or _NO_PART for carry in known], READING)
-    joined = np.empty(2 * len(rows), READING)
-    closed_by = join_parts(waiting, rows, events.line, joined)
-    for at in range(len(known)):
-        if known[at].part or waiting["model"][at]:
-            part = Reading(*waiting[at].item())
-            known[at] = replace(known[at], part=part if part.model else None)
-    readings, line = joined[: len(closed_by)], events.line[closed_by]
-    if events.cumulative:
-        return _subtract(events.lines, readings, line, known, now_s, events.rollover or 0)
-    return _as_lots(events.lines, readings, line, known)
+        return _join_panels(events, [carry or _NOTHING for carry in carries])
+    readings, line, carries = _join_moments(events, carries)
+    if not events.cumulative:
+        return _as_lots(events.lines, readings, line, carries)
+    states = new_counters(len(carries)) if states is None else states
+    states["rollover"] = events.rollover or 0
+    return _subtract(events.lines, readings, line, states, carries, now_s)
 
 
-def flush(name: str, carry: Carry, now_s: float, *, is_last: bool = False) -> list[Settled]:
+def flush(
+    name: str, carry: Carry | None, state: NDArray[Any], now_s: float, *, is_last: bool = False
+) -> list[Settled]:
     """Close what one line has open. After the last row of all, give up its held reading too."""
     names, line, steps = [name], np.zeros(1, np.intp), []
-    if carry.panel:
+    if carry and carry.panel:
         lots = _as_events(np.array([astuple(carry.panel)], PANEL), names, line, {0: carry.typed})
-        steps.append(Settled(lots, [carry := replace(carry, panel=None, typed=_NO_TYPES)]))
-    if carry.part:
-        reading, carries = _records([carry.part], READING), [replace(carry, part=None)]
-        if carry.counters:
-            steps.append(_subtract(names, reading, line, carries, now_s, carry.counters.rollover))
+        steps.append(Settled(lots, [carry := Carry(part=carry.part)]))
+    if carry and carry.part:
+        reading = _records([carry.part], READING)
+        if carry.part.is_of_counters:
+            steps.append(_subtract(names, reading, line, state, [None], now_s))
         else:
-            steps.append(_as_lots(names, reading, line, carries))
-        (carry,) = steps[-1].carries
-    if is_last and carry.counters and (carry.counters.held_size >= 0 or carry.counters.owed > 0):
-        states, results = _records([carry.counters], COUNTERS), np.empty(3, RESULT)
-        results = results[: counters.finish(states, results)]
-        steps.append(_from_results(names, results, results["reading"], states, [carry]))
+            steps.append(_as_lots(names, reading, line, [None]))
+    if is_last and (state["held_size"][0] >= 0 or state["owed"][0] > 0):
+        results = np.empty(RESULTS_PER_READING, RESULT)
+        results = results[: counters.finish(state, results)]
+        steps.append(_from_results(names, results, results["reading"], state, [None]))
     return steps
+
+
+def _join_moments(
+    events: Events, carries: Sequence[Carry | None]
+) -> tuple[NDArray[Any], NDArray[np.intp], Sequence[Carry | None]]:
+    """The readings that are complete, the line of each, and the carries after them."""
+    rows = np.empty(len(events), READING)
+    for name in ("model", "count", "size", "good", "time_s", "order"):
+        column = getattr(events, name)
+        rows[name] = ABSENT if column is None else np.fmax(column, ABSENT)
+    rows["is_of_counters"] = events.cumulative
+    waiting = np.zeros(len(carries), READING)
+    had_part = [at for at, carry in enumerate(carries) if carry and carry.part]
+    waiting[had_part] = _records([(carries[at] or _NOTHING).part for at in had_part], READING)
+    joined = np.empty(2 * len(rows), READING)
+    closed_by = join_parts(waiting, rows, events.line, joined)
+    if changed := {*had_part, *np.flatnonzero(waiting["model"]).tolist()}:
+        carries = list(carries)
+        for at in changed:
+            part = Reading(*waiting[at].item())
+            carries[at] = replace(carries[at] or _NOTHING, part=part if part.model else None)
+    return joined[: len(closed_by)], events.line[closed_by], carries
 
 
 def _records(structs: list[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
@@ -118,12 +137,10 @@ def _subtract(
     names: list[str],
     readings: NDArray[Any],
     line: NDArray[np.intp],
-    carries: list[Carry],
+    states: NDArray[Any],
+    carries: Sequence[Carry | None],
     now_s: float,
-    rollover: float,
 ) -> Settled:
-    states = _records([carry.counters or _NO_COUNTERS for carry in carries], COUNTERS)
-    states["rollover"] = rollover
     results = np.empty(RESULTS_PER_READING * len(readings), RESULT)
     results = results[: counters.take_readings(states, readings, line, now_s, results)]
     return _from_results(names, results, line[results["reading"]], states, carries)
@@ -134,7 +151,7 @@ def _from_results(
     results: NDArray[Any],
     line: NDArray[np.intp],
     states: NDArray[Any],
-    carries: list[Carry],
+    carries: Sequence[Carry | None],
 ) -> Settled:
     model, doubt = states["model"][line].astype(np.int8), results["doubt"]
     rejects = [
@@ -143,20 +160,18 @@ def _from_results(
     ]
     columns = {name: results[name] for name in ("count", "size", "time_s", "order")}
     lots = _as_events(columns | {"model": model}, names, line, {}).only(doubt == SOUND)
-    numbers = states.view(np.float64).reshape(-1, len(COUNTERS)).tolist()  # quicker than records
-    after = [
-        Carry(Counters(*state), carry.panel, carry.typed, carry.part)
-        for carry, state in zip(carries, numbers, strict=True)
-    ]
-    return Settled(lots, after, rejects, int((doubt == STALE).sum()))
+    return Settled(lots, carries, rejects, int((doubt == STALE).sum()))
 
 
 def _as_lots(
-    names: list[str], readings: NDArray[Any], line: NDArray[np.intp], carries: list[Carry]
+    names: list[str],
+    readings: NDArray[Any],
+    line: NDArray[np.intp],
+    carries: Sequence[Carry | None],
 ) -> Settled:
     """Parts that are not counters: each moment is a lot of its own."""
     rejects, is_lot = [], np.ones(len(readings), bool)
-    for i, (model, count, size, good, time_s, _) in enumerate(readings.tolist()):
+    for i, (model, count, size, good, time_s, *_) in enumerate(readings.tolist()):
         defects, items = readings["count"][i], readings["size"][i] = count_and_size(
             count, size, good, 0.0
         )
@@ -188,7 +203,7 @@ def _join_panels(events: Events, carries: list[Carry]) -> Settled:
 
     tallies = {at: dict(tally) for at, tally in still_open.items()}
     after = [
-        Carry(c.counters, Panel(*panel) if panel[1] else None, tallies.get(at, _NO_TYPES), c.part)
+        Carry(Panel(*panel) if panel[1] else None, tallies.get(at, _NO_TYPES), c.part)
         for at, (c, panel) in enumerate(zip(carries, panels.tolist(), strict=True))
     ]
     line = events.line[closed_by]

@@ -9,10 +9,9 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
 from numpy.typing import NDArray
 
-from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.compiling import allocating_entry_point, compiled
 
 # How an event's time stands to those before it.
 IN_ORDER = 0
@@ -45,7 +44,7 @@ class Clock(Struct, frozen=True, omit_defaults=True, gc=False):
 CLOCK = np.dtype([(name, np.float64) for name in Clock.__struct_fields__])
 
 
-@njit(cache=True)
+@allocating_entry_point
 def place_in_time(
     clocks: NDArray[Any],
     slots: NDArray[np.intp],

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
+from msgspec.structs import astuple
 from numpy.typing import NDArray
 
 from defectwatch.engine import counter_steps as steps
@@ -24,7 +24,7 @@ from defectwatch.engine.counter_steps import (
 )
 from defectwatch.engine.moments import ABSENT, count_and_size, is_whole
 from defectwatch.events import BETA
-from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.compiling import allocating_entry_point, compiled
 
 
 class Counters(Struct, frozen=True, omit_defaults=True, gc=False):
@@ -65,6 +65,11 @@ class Counters(Struct, frozen=True, omit_defaults=True, gc=False):
 
 COUNTERS = np.dtype([(name, np.float64) for name in Counters.__struct_fields__])
 
+
+def new_counters(lines: int) -> NDArray[np.void]:
+    return np.full(lines, np.array(astuple(Counters()), COUNTERS))
+
+
 # What a reading gave: a lot; or, with a doubt, the reading's own numbers; or, if late, nothing.
 RESULT = np.dtype(
     [
@@ -82,7 +87,7 @@ _STALE_TO_SHOW_A_CHANGE = 10
 _READINGS_WAITED = 2
 
 
-@njit(cache=True)
+@allocating_entry_point
 def take_readings(
     states: NDArray[Any],
     readings: NDArray[Any],
@@ -99,7 +104,7 @@ def take_readings(
     return n
 
 
-@njit(cache=True)
+@allocating_entry_point
 def finish(states: NDArray[Any], results: NDArray[Any]) -> int:
     """No more readings will come. A result's `reading` is then its line."""
     n = 0

@@ -9,10 +9,10 @@ from collections.abc import Sequence
 from typing import NamedTuple, Protocol
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from defectwatch import tracking
+from defectwatch.tracking.compiling import allocating_entry_point
 
 
 class Tier(NamedTuple):
@@ -134,7 +134,7 @@ def make_points(summaries: NDArray[np.void], quiet_s: NDArray[np.float64]) -> ND
     return points
 
 
-@njit(cache=True)
+@allocating_entry_point
 def _steps_begun(
     last_times_s: NDArray[np.float64],
     line: NDArray[np.intp],

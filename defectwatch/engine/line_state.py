@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from defectwatch.engine.carry import Carry
 from defectwatch.engine.clocks import Clock
+from defectwatch.engine.counters import Counters
 from defectwatch.engine.files import FileMark
 from defectwatch.records import Acknowledgement, Alert, Repeats
 from defectwatch.rules import Rule
@@ -42,3 +43,4 @@ class LineState(Struct, frozen=True, gc=False):
     settings: int  # the fingerprint of those that it was last judged under
     working: bytes  # a TRACK record, or empty
     clock: Clock | None = None
+    counters: Counters | None = None

@@ -2,7 +2,8 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, TypeVar
 
 import numpy as np
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 
 from defectwatch import tracking
 from defectwatch.engine.clocks import CLOCK, LATE, TOLERANCE_S, Clock, place_in_time
+from defectwatch.engine.counters import Counters, new_counters
 from defectwatch.engine.line_state import NO_NOTES, LineState, Notes
 from defectwatch.engine.profile import Profile
 from defectwatch.events import Events, Tick
@@ -20,6 +22,7 @@ Slots = NDArray[np.intp]
 Records = NDArray[np.void]
 
 _Scalar = TypeVar("_Scalar", bound=np.generic)
+_COUNTER_FIELDS = len(Counters.__struct_fields__)
 _NO_WORKING_STATE = bytes(tracking.TRACK.itemsize)
 
 
@@ -39,6 +42,7 @@ class Lines:
         self._with_open_lot: set[int] = set()
         self._with_open_model: set[int] = set()
         self._clocks: Records = np.zeros(0, CLOCK)
+        self._counters: Records = new_counters(0)  # it grows only once some line has counters
         self._tracks: Records = np.zeros(0, tracking.TRACK)
         self._tunings: Records = np.zeros(0, tracking.TUNING)
         self._heard_s: NDArray[np.float64] = np.zeros(0)
@@ -105,6 +109,10 @@ class Lines:
     def with_open_lot(self, tick: Tick) -> list[int]:
         return list(_spoken_for(np.array(sorted(self._with_open_lot), np.intp), tick).tolist())
 
+    def with_anything_waiting(self) -> list[int]:
+        waiting = (self._counters["held_size"] >= 0) | (self._counters["owed"] > 0)
+        return sorted({*self._with_open_lot, *np.flatnonzero(waiting).tolist()})
+
     def have_open_model(self, slots: Slots) -> NDArray[np.bool_]:
         return np.isin(slots, list(self._with_open_model)) if self._with_open_model else slots < -1
 
@@ -137,6 +145,24 @@ class Lines:
     def note_forgotten(self, slots: Slots, times_s: NDArray[np.float64]) -> None:
         self._clocks["forgotten_s"][slots[slots >= 0]] = times_s[slots >= 0]
 
+    # Counters
+
+    @contextmanager
+    def counters(self, slots: Slots) -> Iterator[Records]:
+        """A record for each slot, to be changed. One of -1 gets a record that is thrown away."""
+        if len(self._counters) <= len(self):
+            self._counters = np.concatenate([self._counters[:-1], new_counters(len(self) + 1)])
+        numbers = self._counters.view(np.float64).reshape(len(self._counters), -1)
+        yield (taken := numbers[slots]).ravel().view(self._counters.dtype)
+        numbers[slots[slots >= 0]] = taken[slots >= 0]
+
+    def _saved_counters(self, slots: Slots) -> list[Counters | None]:
+        if not len(self._counters):
+            return [None] * len(slots)
+        with self.counters(slots) as records:
+            numbers = records.view(np.float64).reshape(len(slots), _COUNTER_FIELDS).tolist()
+        return [Counters(*each) if each[0] else None for each in numbers]
+
     # Tracking
 
     def models(self, slots: Slots | int) -> Any:
@@ -152,6 +178,8 @@ class Lines:
         return self._tracks["prior_a"][slot], self._tracks["prior_b"][slot]
 
     def start(self, slot: int, model: int, prior: tuple[float, float]) -> None:
+        if model != self.models(slot) and slot < len(self._counters):
+            self._counters[slot] = new_counters(1)[0]
         tracking.start(self._tracks, slot, model, *prior)
         self._changed[slot] = True
 
@@ -237,6 +265,9 @@ class Lines:
         for slot, state in enumerate(saved, added.start):
             if state.notes != NO_NOTES:
                 self._keep_notes(slot, state.notes)
+            if state.counters:
+                with self.counters(np.array([slot])) as records:
+                    records[0] = structs.astuple(state.counters)
             if not state.working:
                 tracking.resume(self._tracks[slot], state.notes.open_alerts)
             if state.settings != self._profiles[slot].fingerprint:
@@ -261,9 +292,10 @@ class Lines:
                 self._profiles[slot].fingerprint,
                 tracks[slot * width : (slot + 1) * width].tobytes(),
                 clock,
+                counters,
             )
-            for slot, its_facts, heard_s, clock in zip(
-                slots.tolist(), facts, heard, clocks, strict=True
+            for slot, its_facts, heard_s, clock, counters in zip(
+                slots.tolist(), facts, heard, clocks, self._saved_counters(slots), strict=True
             )
         }
 

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
 from numpy.typing import NDArray
 
-from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.compiling import allocating_entry_point, compiled
 
 MOMENT_S = 5.0
 ABSENT = -1.0
@@ -23,12 +22,13 @@ class Reading(Struct, frozen=True, gc=False):
     good: float = ABSENT
     time_s: float = ABSENT
     order: float = 0  # its standing in its line's time
+    is_of_counters: float = 0
 
 
 READING = np.dtype([(name, np.float64) for name in Reading.__struct_fields__])
 
 
-@njit(cache=True)
+@allocating_entry_point
 def join_parts(
     waiting: NDArray[Any], rows: NDArray[Any], line: NDArray[np.intp], joined: NDArray[Any]
 ) -> NDArray[np.intp]:
@@ -71,7 +71,7 @@ def _completes(row: Any, part: Any) -> bool:
     return bool(row.model == part.model and abs(row.time_s - part.time_s) <= MOMENT_S)
 
 
-@njit(cache=True)
+@allocating_entry_point
 def count_and_size(count: float, size: float, good: float, rollover: float) -> tuple[float, float]:
     """Both are NaN unless two of the three are given. The count may come out negative."""
     if count < 0 and min(size, good) >= 0:

@@ -4,11 +4,10 @@ from typing import Any
 
 import numpy as np
 from msgspec import Struct
-from numba import njit
 from numpy.typing import NDArray
 
 from defectwatch.limits import MAX_COUNT
-from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.compiling import allocating_entry_point, compiled
 
 # A field that never changes must not keep a line from ever being judged.
 MAX_PANEL_ROWS = 10_000
@@ -33,7 +32,7 @@ PANEL = np.dtype(
 )
 
 
-@njit(cache=True)
+@allocating_entry_point
 def join_rows(
     panels: NDArray[Any], rows: NDArray[Any], line: NDArray[np.intp], lots: NDArray[Any]
 ) -> tuple[NDArray[np.intp], NDArray[np.intp], NDArray[np.intp]]:

@@ -5,6 +5,7 @@ Replay, the embedded service and the Kafka service all call `Plant.apply`.
 
 import math
 from collections.abc import Iterable, Mapping
+from contextlib import nullcontext
 
 import numpy as np
 from msgspec import Struct
@@ -88,7 +89,7 @@ class Plant:
 
     def finish(self) -> Outcome:
         """There are no more events: settle all that was waiting for the next."""
-        return self._flush(range(len(self.lines)), math.nan, is_last=True)
+        return self._flush(self.lines.with_anything_waiting(), math.nan, is_last=True)
 
     def estimates(self) -> list[Estimate]:
         """The latest estimate of each line, by name."""
@@ -121,7 +122,11 @@ class Plant:
         outcome = Outcome([], sorted(problems + refused), accepted, repeats, slots)
         if needs_settling(accepted):
             carries = [lines.notes(slot).carry if slot >= 0 else None for slot in slots.tolist()]
-            self._count_settled(settle(accepted, carries, now_s), slots, now_s, outcome)
+            with lines.counters(slots) if accepted.cumulative else nullcontext() as counters:
+                settled = settle(accepted, carries, counters, now_s)
+            if settled.carries is not carries:
+                self._keep_carries(settled, slots, now_s)
+            self._count_settled(settled, slots, now_s, outcome)
         else:
             self._count(accepted, slots, now_s, outcome)
         return outcome
@@ -132,15 +137,16 @@ class Plant:
         )
         outcome.late += int(np.count_nonzero(events.order == LATE))
 
+    def _keep_carries(self, settled: Settled, slots: Slots, now_s: float) -> None:
+        for slot, carry in zip(slots.tolist(), settled.carries, strict=True):
+            if slot >= 0 and carry is not self.lines.notes(slot).carry:
+                self.lines.note(slot, carry=carry if carry and carry.is_open else None)
+                if carry and carry.is_open:
+                    self.lines.note_heard(slot, now_s)
+
     def _count_settled(
         self, settled: Settled, slots: Slots, now_s: float, outcome: Outcome
     ) -> None:
-        lines = self.lines
-        for slot, carry in zip(slots.tolist(), settled.carries, strict=True):
-            if slot >= 0 and carry is not lines.notes(slot).carry:
-                lines.note(slot, carry=carry)
-                if carry.is_open:
-                    lines.note_heard(slot, now_s)
         outcome.rejects += settled.rejects
         outcome.late += settled.stale
         self._count(settled.lots, slots, now_s, outcome)
@@ -155,10 +161,15 @@ class Plant:
         ]
 
     def _flush(self, slots: Iterable[int], now_s: float, *, is_last: bool = False) -> Outcome:
-        outcome = Outcome()
+        outcome, lines = Outcome(), self.lines
         for slot in slots:
-            if carry := self.lines.notes(slot).carry:
-                for settled in flush(self.lines.name(slot), carry, now_s, is_last=is_last):
-                    self._count_settled(settled, np.array([slot], np.intp), now_s, outcome)
+            one = np.array([slot], np.intp)
+            with lines.counters(one) as counters:
+                steps = flush(
+                    lines.name(slot), lines.notes(slot).carry, counters, now_s, is_last=is_last
+                )
+            for settled in steps:
+                self._keep_carries(settled, one, now_s)
+                self._count_settled(settled, one, now_s, outcome)
         outcome.late = 0  # no event came
         return outcome

@@ -4,12 +4,11 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
 from defectwatch.engine.clocks import TOLERANCE_S
 from defectwatch.events import Events
-from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.compiling import allocating_entry_point, compiled
 
 MAX_IDS_HELD = 10_000_000  # past it, every line's window is halved
 _USUAL_WINDOW = 10_000  # the halving stops here on its way down
@@ -187,7 +186,7 @@ def _fill(records: NDArray[np.void], start: int, values: NDArray[np.void]) -> No
     records[start : start + len(values)].view(np.uint8)[:] = values.view(np.uint8)
 
 
-@njit(cache=True)
+@allocating_entry_point
 def _records(
     ids: NDArray[np.uint64],
     count: NDArray[np.float64],
@@ -217,7 +216,7 @@ def _mixed(digest: np.uint64, number: float) -> np.uint64:
     return np.uint64(digest ^ digest >> np.uint64(29))
 
 
-@njit(cache=True)
+@allocating_entry_point
 def _sift(
     words: NDArray[np.uint64],
     index: NDArray[np.uint32],
@@ -258,7 +257,7 @@ def _sift(
     return end - length, forgotten_s
 
 
-@njit(cache=True)
+@allocating_entry_point
 def _enter(words: NDArray[np.uint64], index: NDArray[np.uint32], start: int, end: int) -> None:
     records: NDArray[Any] = words.view(ID)
     for position in range(start, end):
@@ -266,7 +265,7 @@ def _enter(words: NDArray[np.uint64], index: NDArray[np.uint32], start: int, end
         index[_place(records, index, key, position)] = _tag(key) | position + 1
 
 
-@njit(cache=True)
+@allocating_entry_point
 def _remove(words: NDArray[np.uint64], index: NDArray[np.uint32], start: int, end: int) -> None:
     """The newest first, which leaves the index just as it was before they were entered."""
     records: NDArray[Any] = words.view(ID)

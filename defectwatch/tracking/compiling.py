@@ -1,4 +1,4 @@
-"""How this package is compiled: many inner functions, and one cached entry point."""
+"""How this package is compiled: many inner functions, and a few cached entry points."""
 
 import hashlib
 import inspect
@@ -23,6 +23,15 @@ def compiled(function: Function) -> Function:
 
 def entry_point(function: Function) -> Function:
     """For a function that Python calls. It is cached on disk, with all that it calls."""
+    return _cached(function, nogil=True, **_OPTIONS)
+
+
+def allocating_entry_point(function: Function) -> Function:
+    """The same, for one that makes or slices arrays."""
+    return _cached(function)
+
+
+def _cached(function: Function, **options: Any) -> Function:
     # Numba notices edits to the function's own file only. It names the cache after the
     # function, so a digest in that name keeps stale code from running. It is of the function's
     # package, and of this one, which says how it is compiled.
@@ -30,4 +39,4 @@ def entry_point(function: Function) -> Function:
     paths = sorted(path for folder in folders for path in folder.glob("*.py"))
     sources = b"".join(path.read_bytes() for path in paths)
     function.__qualname__ += "_" + hashlib.sha256(sources).hexdigest()[:12]
-    return cast(Function, _njit(cache=True, nogil=True, **_OPTIONS)(function))
+    return cast(Function, _njit(cache=True, **options)(function))

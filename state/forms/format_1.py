@@ -6,6 +6,7 @@ import msgspec
 import numpy as np
 from msgspec import Struct
 
+from defectwatch.engine.counters import Counters
 from defectwatch.engine.line_state import LineState, Notes
 from defectwatch.records import Alert
 from defectwatch.tracking import Facts
@@ -79,16 +80,14 @@ def line(stored: bytes) -> tuple[str, LineState]:
     """Its home and its state, whose `working` is a TRACK of this format."""
     track, heard_s, home, settings, old = _decode_line(stored)
     facts = np.frombuffer(track, _FACTS_IN_TRACK).item()
-    notes = Notes()
+    notes, counters = Notes(), None
     if old:
-        carry = old.carry and {
-            "counters": _named(_COUNTERS, old.carry[0]),
-            "panel": _named(_PANEL, old.carry[1]),
-            "typed": old.carry[2],
-        }
+        readings, panel, typed = old.carry or (None, None, {})
+        carry = {"panel": _named(_PANEL, panel), "typed": typed} if panel else None
         notes = msgspec.convert(msgspec.structs.asdict(old) | {"carry": carry}, Notes)
+        counters = msgspec.convert(_named(_COUNTERS, readings), Counters) if readings else None
     named = dict(zip(_FACTS, facts, strict=True))
-    return home, LineState(Facts(**named), notes, heard_s, settings, track)
+    return home, LineState(Facts(**named), notes, heard_s, settings, track, counters=counters)
 
 
 def outbox_entry(stored: bytes) -> object:

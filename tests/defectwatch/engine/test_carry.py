@@ -1,5 +1,6 @@
 import itertools
 import math
+from collections import defaultdict
 
 import msgspec
 import numpy as np
@@ -8,6 +9,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from defectwatch.engine.carry import Carry, flush, settle
+from defectwatch.engine.counters import new_counters
 from defectwatch.engine.panels import MAX_PANEL_ROWS
 from tests.reading import counts, outcomes, read
 
@@ -16,7 +18,7 @@ COUNTERS = {"cumulative": True, "default_line": "a"}
 
 def settled(runs, **settings):
     """Each run of messages in turn, with the carries stored in between."""
-    stored, found = {}, []
+    stored, found, counters = {}, [], defaultdict(lambda: new_counters(1))
 
     def add(events):
         numbered = msgspec.structs.replace(events, row=np.arange(len(events)))
@@ -28,14 +30,16 @@ def settled(runs, **settings):
     for run in runs:
         events, problems = read(run, ts_format="epoch_s", **settings)
         assert problems == []
-        events, carries, *_ = settle(events, list(map(load, events.lines)))
+        states = np.concatenate([new_counters(0), *(counters[line] for line in events.lines)])
+        events, carries, *_ = settle(events, list(map(load, events.lines)), states)
+        counters |= {line: states[at : at + 1] for at, line in enumerate(events.lines)}
         stored |= dict(zip(events.lines, map(msgspec.json.encode, carries), strict=True))
         add(events)
-    for line in sorted(filter(load, stored)):
+    for line in sorted(stored):
         carries = [load(line)]
-        for events, carries, *_ in flush(line, load(line), math.nan, is_last=True):  # noqa: B007
+        for events, carries, *_ in flush(line, load(line), counters[line], math.nan, is_last=True):  # noqa: B007
             add(events)
-        assert not any(carry.is_open for carry in carries)
+        assert not any(carry and carry.is_open for carry in carries)
     return found
 
 

@@ -1,7 +1,6 @@
 import msgspec
 import numpy as np
 import pytest
-from msgspec import structs
 
 from defectwatch.engine.plant import Plant
 from defectwatch.events import BETA, GAMMA, Events
@@ -90,7 +89,7 @@ def test_a_format_1_line_keeps_its_open_panel_and_its_counters():
     stored = msgspec.msgpack.encode([track.tobytes(), 3.0, "t:0", 9, {"carry": carry}])
     state = decode_states({"a": stored})["a"]
     assert (state.facts.seq, state.facts.size, state.heard_s) == (7, 700, 3)
-    counters, panel, typed = structs.astuple(state.notes.carry)[:3]
+    counters, panel, typed = state.counters, state.notes.carry.panel, state.notes.carry.typed
     assert (counters.size, counters.count, counters.size_step, counters.time_s) == (900, 9, 50, 5)
     assert (panel.id, panel.rows, panel.count, panel.size) == (2**63 + 1, 2, 1, 8)
     assert typed == {"void": 1}

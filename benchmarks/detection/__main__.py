@@ -5,9 +5,9 @@ from pathlib import Path
 import click
 import numpy as np
 
-from benchmarks.detection import compare, report
+from benchmarks.detection import accuracy, compare, report
 from benchmarks.detection.ours import WATCHED
-from benchmarks.detection.scenarios import ITEMS, LOTS, POISSON, SCENARIOS
+from benchmarks.detection.scenarios import ITEMS, LOTS, ON_ITEMS, ON_LOTS, VARYING
 
 SETTINGS = (100, 500, 5000, 50_000)
 
@@ -19,28 +19,37 @@ SETTINGS = (100, 500, 5000, 50_000)
 def main(seed: int, quick: bool, plot: Path | None) -> None:
     """Print the tables of docs/alerts.md. Delays are in expected defects at the base rate."""
     effort = compare.Effort(2e5, 100) if quick else compare.Effort(2e6, 1000)
+    rng = np.random.default_rng(seed)
+    young = {s: accuracy.accuracy(s, rng, effort.trials) for s in ON_LOTS if s.expected > 1}
+    click.echo(f"After {accuracy.YOUNG_LOTS} lots\n\n{report.young_lines(young)}")
+    drifts = {s: accuracy.forecasts(s, rng, effort.trials // 2) for s in (ITEMS, LOTS, VARYING)}
+    click.echo(f"\ndrift\n\n{report.drifts(drifts)}")
+
     results = {}
-    for index, scenario in enumerate(SCENARIOS):
+    for index, scenario in enumerate(ON_ITEMS + ON_LOTS):
         click.echo(f"{scenario.name}...", err=True)
         rng = np.random.default_rng([seed, index])
         results[scenario] = result = compare.run_ours(scenario, rng, effort)
         compare.add_charts(result, rng, effort)
         compare.add_river(result, rng, effort)
-    for watched in WATCHED:
-        click.echo(
-            f"\n{watched}: jumps / ramp\n\n{report.comparison([*results.values()], watched)}"
-        )
-    click.echo(f"\nshift_up: {ITEMS.name}\n\n{report.by_change(results[ITEMS], 'shift_up')}")
+    click.echo(f"\n{ITEMS.name}\n\n{report.by_change(results[ITEMS], 'any')}")
+    for group in (ON_ITEMS, ON_LOTS):
+        table = report.comparison([results[scenario] for scenario in group])
+        click.echo(f"\nOur delay over the rival's: jumps / ramp\n\n{table}")
 
     by_setting = {
         setting: compare.run_ours(
-            ITEMS, np.random.default_rng([seed, setting]), effort, defects_per_false_alert=setting
+            ITEMS,
+            np.random.default_rng([seed, setting]),
+            effort,
+            WATCHED,
+            defects_per_false_alert=setting,
         )
         for setting in SETTINGS
     }
     click.echo(f"\ndefects_per_false_alert: {ITEMS.name}\n\n{report.sensitivity(by_setting)}")
     if plot:
-        report.plot([results[scenario] for scenario in (ITEMS, LOTS, POISSON)], plot)
+        report.plot([results[scenario] for scenario in (ITEMS, LOTS, VARYING)], plot)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,13 @@
 """Run defectwatch on a scenario, then each rival at the same false-alert rate."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
 from benchmarks.detection import charts
-from benchmarks.detection.ours import WATCHED, SteadyLine
+from benchmarks.detection.ours import SteadyLine
 from benchmarks.detection.scenarios import RAMP, Change, Defects, Scenario
 
 OURS, CUSUM, P_CHART, WINDOW = "defectwatch", "told CUSUM", "p or u chart", "rolling window"
@@ -58,11 +58,13 @@ class Result(NamedTuple):
 
 
 def run_ours(
-    scenario: Scenario, rng: np.random.Generator, effort: Effort, **settings: float
+    scenario: Scenario,
+    rng: np.random.Generator,
+    effort: Effort,
+    watched: Collection[str] = ("any",),
+    **settings: float,
 ) -> Result:
     effort, line = effort.for_ours(scenario), SteadyLine(scenario, rng, **settings)
-    # On lots, `shift_up` leaves the first lot of a large jump to `outlier`.
-    watched = list(WATCHED) if scenario.is_items else ["any"]
     result = Result(scenario, line.run(effort.steady_defects), {name: {} for name in watched})
     for change in scenario.changes:
         result.note(

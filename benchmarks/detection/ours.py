@@ -23,24 +23,30 @@ WATCHED = {
 }
 
 
+def new_lines(
+    scenario: Scenario, lines: int, **settings: Any
+) -> tuple[NDArray[np.void], NDArray[np.void]]:
+    """Their tracks and tunings."""
+    # Where lots vary, many truly are above the limit, so a `bad_lot` is no false alert.
+    off: frozenset[Rule] = frozenset({"bad_lot"} if scenario.variation else ())
+    tuning = tracking.tuning_of(LineSettings(rules_off=off, **settings))
+    tracks, beta = np.zeros(lines, tracking.TRACK), scenario.model == "beta"
+    for slot in range(lines):
+        tracking.start(tracks, slot, BETA if beta else GAMMA, 0.5, 0.5 if beta else 0)
+    return tracks, np.array([tuning] * lines)
+
+
 class SteadyLine:
     """A line that runs at its base rate, from which copies branch off to meet a change."""
 
     def __init__(self, scenario: Scenario, rng: np.random.Generator, **settings: Any) -> None:
         self.scenario, self.rng = scenario, rng
-        # Where lots vary, many truly are above the limit, so a `bad_lot` is no false alert.
-        off: frozenset[Rule] = frozenset({"bad_lot"} if scenario.variation else ())
-        limit = scenario.rate / 0.8
-        tuning = tracking.tuning_of(LineSettings(limit=limit, rules_off=off, **settings))
-        self._tunings = np.array([tuning])
+        self._track, self._tunings = new_lines(scenario, 1, limit=scenario.rate / 0.8, **settings)
         self._counts, self._sizes = (
             np.zeros(CHUNK_EVENTS),
             np.full(CHUNK_EVENTS, scenario.size, float),
         )
         self._slots, self._sample = np.zeros(CHUNK_EVENTS, np.intp), np.zeros(CHUNK_EVENTS, bool)
-        self._track = np.zeros(1, tracking.TRACK)
-        beta = scenario.model == "beta"
-        tracking.start(self._track, 0, BETA if beta else GAMMA, 0.5, 0.5 if beta else 0)
         self._branches: list[NDArray[np.void]] = []
         self._feed(self._track, scenario.draw(rng, scenario.events_for(WARM_UP_DEFECTS)))
 

@@ -6,13 +6,15 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from benchmarks.detection.compare import CUSUM, OURS, P_CHART, WINDOW, Result
-from benchmarks.detection.scenarios import JUMPS, RAMP
+from benchmarks.detection.accuracy import Accuracy, Forecasts
+from benchmarks.detection.compare import CUSUM, OURS, RIVER, Result
+from benchmarks.detection.scenarios import JUMPS, RAMP, Scenario
 from defectwatch.units import format_number
 
 _STYLES: dict[str, dict[str, Any]] = {
     OURS: {"color": "black", "linewidth": 2.5},
     CUSUM: {"color": "grey", "linestyle": "--"},
+    RIVER: {"color": "tab:red"},
 }
 
 
@@ -25,25 +27,46 @@ def _round(number: float) -> str:
     return format_number(float(f"{number:.2g}"))
 
 
-def best_of_river(result: Result, watched: str) -> str:
-    others = sorted(result.delays[watched].keys() - {OURS, CUSUM, P_CHART, WINDOW})
-    return min(others, key=lambda name: result.ratio(watched, name, OURS))
+def _cell(result: Result, watched: str, rival: str) -> str:
+    delays = result.delays[watched]
+    return (
+        f"{result.ratio(watched, OURS, rival):.2f} / {delays[OURS][RAMP] / delays[rival][RAMP]:.2f}"
+    )
 
 
-def comparison(results: Sequence[Result], watched: str) -> str:
-    """Each rival's delay over ours: above 1, we are sooner. Then the same on the ramp."""
-    rows = []
-    for result in results:
-        delays, river = result.delays[watched], best_of_river(result, watched)
-        pairs = [(OURS, CUSUM), (P_CHART, OURS), (WINDOW, OURS), (river, OURS)]
-        cells = [
-            f"{result.ratio(watched, a, b):.2f} / {delays[a][RAMP] / delays[b][RAMP]:.2f}"
-            for a, b in pairs
+def comparison(results: Sequence[Result], watched: str = "any") -> str:
+    """Our delay over each rival's: under 1, we are sooner. On the jumps, then on the ramp."""
+    rivals = [name for name in results[0].delays[watched] if name != OURS]
+    rows = [
+        [
+            result.scenario.name,
+            _round(result.defects_per_false_alert["all"]),
+            *(_cell(result, watched, rival) for rival in rivals),
         ]
-        between = _round(result.defects_per_false_alert[watched])
-        rows.append([result.scenario.name, between, *cells])
-    head = ["line", "defects per false alert", "ours ÷ told CUSUM", f"{P_CHART} ÷ ours"]
-    return _table([*head, f"{WINDOW} ÷ ours", "river ÷ ours"], rows)
+        for result in results
+    ]
+    return _table(["line", "defects per false cause", *rivals], rows)
+
+
+def young_lines(found: dict[Scenario, Accuracy]) -> str:
+    rows = [
+        [
+            s.name,
+            f"{a.rate:.2f}",
+            f"{a.coverage:.0%}",
+            f"{a.variation:.2f}",
+            f"{a.false_causes:.2f}",
+        ]
+        for s, a in found.items()
+    ]
+    head = ["line", "`current` ÷ truth", "interval holds it", "`lot_variation`"]
+    return _table([*head, "false causes so far"], rows)
+
+
+def drifts(found: dict[Scenario, Forecasts]) -> str:
+    rows = [[s.name, *(f"{share:.0%}" for share in shares)] for s, shares in found.items()]
+    head = ["line", "forecast in time", "of the way still to go", "range holds the truth"]
+    return _table([*head, "doublings taken for drift"], rows)
 
 
 def by_change(result: Result, watched: str) -> str:
@@ -60,7 +83,7 @@ def sensitivity(results: dict[int, Result]) -> str:
     rows = [
         [
             f"{setting:,}",
-            *(_round(result.defects_per_false_alert[r]) for r in ("shift_up", "limit", "all")),
+            _round(result.defects_per_false_alert["all"]),
             *(
                 " / ".join(_round(result.delays[rule][OURS][jump]) for jump in jumps)
                 for rule in ("shift_up", "limit")
@@ -69,27 +92,24 @@ def sensitivity(results: dict[int, Result]) -> str:
         for setting, result in results.items()
     ]
     sizes = " / ".join(jump.name for jump in jumps)
-    head = ["setting", "defects per false `shift_up`", "per false `limit`", "per any false alert"]
-    return _table([*head, f"`shift_up` delay at {sizes}", f"`limit` delay at {sizes}"], rows)
+    head = ["setting", "defects per false cause", f"`shift_up` delay at {sizes}", "`limit` delay"]
+    return _table(head, rows)
 
 
 def plot(results: Sequence[Result], path: Path) -> None:
-    figure = Figure(figsize=(10, 6), layout="constrained")
-    grid = figure.subplots(2, len(results), sharex=True, sharey=True)
-    for row, watched in zip(grid, ("shift_up", "limit"), strict=True):
-        for axes, result in zip(row, results, strict=True):
-            delays = result.delays[watched]
-            jumps = [change for change in result.scenario.changes if change != RAMP]
-            for name, found in delays.items():
-                ratios = [found[jump] / delays[CUSUM][jump] for jump in jumps]
-                label = name if name in (OURS, CUSUM, P_CHART, WINDOW) else f"river {name}"
-                axes.loglog([j.factor for j in jumps], ratios, label=label, **_STYLES.get(name, {}))
-            axes.set_title(f"{watched}: {result.scenario.name}", fontsize=10)
-            axes.set_xticks([j.factor for j in JUMPS], [j.name for j in JUMPS])
-            axes.set_yticks([1, 2, 4, 8], ["1", "2", "4", "8"])
-            axes.minorticks_off()
-            axes.grid(alpha=0.3)
+    figure = Figure(figsize=(10, 3.6), layout="constrained")
+    for axes, result in zip(figure.subplots(1, len(results), sharey=True), results, strict=True):
+        delays = result.delays["any"]
+        jumps = [change for change in result.scenario.changes if change != RAMP]
+        for name, found in delays.items():
+            ratios = [found[jump] / delays[OURS][jump] for jump in jumps]
+            axes.loglog([j.factor for j in jumps], ratios, label=name, **_STYLES.get(name, {}))
+        axes.set_title(result.scenario.name, fontsize=10)
+        axes.set_xticks([j.factor for j in JUMPS], [j.name for j in JUMPS])
+        axes.set_yticks([1, 2, 4], ["1", "2", "4"])
+        axes.minorticks_off()
+        axes.grid(alpha=0.3)
+        axes.legend(fontsize=8)
     figure.supxlabel("jump in the defect rate")
-    figure.supylabel("delay over the told CUSUM's (lower is better)")
-    figure.legend(*grid[0][0].get_legend_handles_labels(), loc="outside upper center", ncols=6)
+    figure.supylabel("delay over ours")
     figure.savefig(path, dpi=100)

@@ -14,7 +14,7 @@ from benchmarks.detection.scenarios import LEAD_IN_DEFECTS, Change, Defects, Sce
 
 SUBGROUP_DEFECTS = 1
 WARM_UP_DEFECTS = 3000
-WARM_COPIES = 20
+WARM_COPIES = 10
 
 
 class Family(NamedTuple):
@@ -23,6 +23,7 @@ class Family(NamedTuple):
     make: Callable[[float, float], Any]  # from the knob and a subgroup's expected defects
     knobs: tuple[float, ...]
     sides: int  # one that also reports falls has only half its false alerts held against it
+    is_in_counts: bool  # so that its knob must grow with the lots' variance
 
 
 def _page_hinkley(knob: float, expected: float) -> Any:
@@ -35,8 +36,8 @@ def _adwin(knob: float, expected: float) -> Any:
 
 
 FAMILIES = {
-    "PageHinkley": Family(_page_hinkley, (5, 6.5, 8, 9.5, 11), sides=1),
-    "ADWIN": Family(_adwin, (0.5, 1, 1.5, 2, 3), sides=2),
+    "PageHinkley": Family(_page_hinkley, (5.0, 8.0, 11.0), sides=1, is_in_counts=True),
+    "ADWIN": Family(_adwin, (0.5, 1.5, 3.0), sides=2, is_in_counts=False),
 }
 
 
@@ -48,16 +49,26 @@ class Rival:
         self.expected = scenario.events_for(SUBGROUP_DEFECTS) * scenario.expected
 
     def knobs_for(self, aims: list[float], defects: float) -> list[float]:
-        """The knob for each aim, from a line through the settings' log false-alert rates."""
-        counts, alerts = self._steady(defects), []
-        for knob in self.family.knobs:
+        """The knob for each aim. It is sought a second time, around the first answer."""
+        counts, knobs = self._steady(defects), np.array(self.family.knobs)
+        if self.family.is_in_counts:
+            knobs *= 1 + self.scenario.variation**2 * self.scenario.expected
+        rough = self._interpolate(aims, knobs, counts[: len(counts) // 3])
+        if min(rough) <= 0:
+            return rough  # it cannot be made as eager as that
+        return self._interpolate(aims, np.linspace(0.8 * min(rough), 1.1 * max(rough), 4), counts)
+
+    def _interpolate(self, aims: list[float], knobs: Any, counts: list[int]) -> list[float]:
+        """Along a line through the log false-alert rates of these knobs."""
+        alerts = []
+        for knob in knobs:
             warm, stream, found = self._warm_ones(knob), iter(counts), 0
             # Starting afresh after an alert would add the false alerts of a cold start.
             while self._first_alert(next(warm), stream):
                 found += 1
             alerts.append(found + 0.5)
-        between = np.log(self.family.sides * defects / np.array(alerts))
-        slope, at_zero = np.polyfit(self.family.knobs, between, 1, w=np.sqrt(alerts))
+        between = np.log(self.family.sides * len(counts) * self.expected / np.array(alerts))
+        slope, at_zero = np.polyfit(knobs, between, 1, w=np.sqrt(alerts))
         return [(math.log(aim) - at_zero) / slope for aim in aims]
 
     def delay(self, knob: float, change: Change, trials: int) -> float:

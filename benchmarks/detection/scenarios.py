@@ -116,7 +116,7 @@ LOTS = Scenario("lots of 50 at 4%", "beta", 0.04, 50)
 POISSON = Scenario("Poisson, 0.1 an event", "gamma", 0.1, 1)
 
 VARYING = Scenario("lots of 400 at 1.5%, varying by 0.25", "beta", 0.015, 400, 0.25)
-SKEWED = Scenario("the same, by 1, lognormal", "beta", 0.015, 400, 1, "lognormal")
+SKEWED = Scenario("lots of 400, varying by 1, lognormal", "beta", 0.015, 400, 1, "lognormal")
 SPIKY = Scenario("lots of 200 at 0.4%, one in 12 at 25%", "beta", 0.0245, 200, 2.775, "spiky")
 
 ON_ITEMS = (
@@ -129,10 +129,10 @@ ON_LOTS = (
     LOTS,
     Scenario("lots of 50 at 20%", "beta", 0.2, 50),
     VARYING,
-    Scenario("the same, by 0.5", "beta", 0.015, 400, 0.5),
+    Scenario("lots of 400, varying by 0.5", "beta", 0.015, 400, 0.5),
     SKEWED,
     SPIKY,
     POISSON,
     Scenario("Poisson, 5 an event", "gamma", 0.5, 10),
-    Scenario("the same, varying by 0.5, lognormal", "gamma", 0.5, 10, 0.5, "lognormal"),
+    Scenario("Poisson, 5, varying by 0.5, lognormal", "gamma", 0.5, 10, 0.5, "lognormal"),
 )

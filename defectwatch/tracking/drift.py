@@ -96,6 +96,15 @@ def _onset(track: Track, index: int) -> tuple[int, float]:
 
 
 @compiled
+def _moment_of(track: Track, index: int) -> tuple[int, float]:
+    """The event and time of an onset, as if its block's events had come evenly."""
+    first, share = _onset(track, index)[0], (index % ONSETS_PER_BLOCK + 1) / ONSETS_PER_BLOCK
+    start, end = track.blocks[first], track.blocks[first + 1]
+    seq = end.after_seq + 1 - math.ceil(share * (end.after_seq - start.after_seq))
+    return seq, end.after_time_s - share * (end.after_time_s - start.after_time_s)
+
+
+@compiled
 def _evidence(track: Track, is_ramp: bool) -> tuple[float, int]:
     """The log likelihood ratio of a rise of this shape, summed over onsets, and the best onset."""
     most, total, best = 0.0, 1.0, 0
@@ -162,6 +171,6 @@ def judge_drift(track: Track, tuning: Tuning, outbox: Outbox) -> None:
     elif ramp - max(step, RISE_LOG_ODDS) > RAMP_LOG_ODDS and is_long:
         track.watches_drift = 0
         if is_on(tuning, DRIFT):
-            block = track.blocks[first]
-            signal = fire(track, outbox, DRIFT, 1, block.after_seq + 1, block.after_time_s)
+            since_seq, since_time_s = _moment_of(track, ramp_onset)
+            signal = fire(track, outbox, DRIFT, 1, since_seq, since_time_s)
             _forecast(track, tuning, signal, ramp, first)

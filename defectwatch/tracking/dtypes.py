@@ -92,6 +92,7 @@ TRACK = np.dtype(
         *_floats("baseline_a baseline_b"),  # everything since the last shift, but outliers
         *_integers("baseline_seq shift_seq"),  # when it began, and was reported
         *_floats("normal_a normal_b"),  # the longest baseline that a rise has ended
+        *_floats("undo_odds"),  # of a defect, before the last shift
         *_floats("healthy_a healthy_b"),  # the baseline that a repair is held against
         *_floats("clean clean_a clean_b"),  # size since the last defect, and the posterior then
         *_integers("clean_seq"),

@@ -23,7 +23,7 @@ _SHARES = np.array(
 MAX_LOT_DEFECTS = 25.0  # a larger lot earns no more false alerts than this many defects do
 OVERSHOOT = 0.5  # a lot leaps past the threshold, so it takes less to keep to the same rate
 OUTLIER_SHARE = 0.4  # of the threshold: as far as an outlier can take the evidence by itself
-TAIL_GROWTH = 0.17
+TAIL_GROWTH = 0.2
 CALM_SHARE = 0.05
 _MOST = 1e30
 

@@ -24,8 +24,8 @@ FREAK_SHARE = 0.01
 FEW_LOTS = 2.5  # with less behind the variation, nothing is known of what is usual
 CHANCE_LOTS = 16.0  # after this many lots, chance alone can double their variance
 STUDENT_LOTS = 5.5
-SKEWED_LOTS = 60.0
-TAIL_GROWTH = 0.3  # past a power of 2, this fits a gamma tail to the heavier one
+SKEWED_LOTS = 40.0
+TAIL_GROWTH = 0.38  # past a power of 2, this fits a gamma tail to the heavier one
 
 
 @compiled

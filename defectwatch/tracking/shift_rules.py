@@ -11,7 +11,7 @@ from defectwatch.tracking.mixture import beta_of
 from defectwatch.tracking.signals import fire, is_on, rests_on_silence
 
 MIN_SHIFT = 1.15  # in the odds
-UNDO_ODDS = 3.0  # a shift is taken back when the odds on the oldest run have grown this much
+UNDO_GAIN = 3.0  # a shift is taken back when the odds on the oldest run have grown this much
 # Wider than a 95% interval, as an alert comes just when chance has made the change look large.
 RANGE_SDS = 2.5
 
@@ -54,11 +54,20 @@ def _shifted_run(track: Track, direction: int) -> int:
 
 
 @compiled
+def _did_not_last(track: Track, oldest: Run) -> bool:
+    """Whether the last shift was chance: the line is again likely to be as it was before."""
+    if oldest.since_seq >= track.baseline_seq or oldest.weight <= max(track.undo_weight, 0.5):
+        return False
+    moved = oldest.a / oldest.b / track.undo_odds if track.undo_odds else 1.0
+    return bool(1 / MIN_SHIFT < moved**2 < MIN_SHIFT)
+
+
+@compiled
 def judge_shift(track: Track, tuning: Tuning, outbox: Outbox) -> None:
     """The new run becomes the baseline, even if the rule is off."""
     oldest = track.runs[0]
-    if oldest.since_seq < track.baseline_seq and oldest.weight > max(track.undo_weight, 0.5):
-        _make_baseline(track, oldest)  # the last shift did not last
+    if _did_not_last(track, oldest):
+        _make_baseline(track, oldest)
         track.shift_direction = track.watches_drift = 0
     direction = evidence.direction(track, tuning)
     index = _shifted_run(track, direction) if direction else -1
@@ -69,7 +78,8 @@ def judge_shift(track: Track, tuning: Tuning, outbox: Outbox) -> None:
     if direction > 0 and before_b > track.normal_b:
         track.normal_a, track.normal_b = before_a, before_b
     _make_baseline(track, run)
-    track.undo_weight = UNDO_ODDS * oldest.weight / (1 + (UNDO_ODDS - 1) * oldest.weight)
+    track.undo_odds = before_a / before_b
+    track.undo_weight = UNDO_GAIN * oldest.weight / (1 + (UNDO_GAIN - 1) * oldest.weight)
     note_shift(track)
     track.watches_drift = direction > 0
     if direction < 0:

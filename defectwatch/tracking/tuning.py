@@ -26,11 +26,13 @@ def tuning_of(settings: LineSettings) -> np.void:
     eagerness = 5000 / defects  # 1 by default
     tuning["hazard"] = min(eagerness / 270, 1 / 25)  # any higher, and `current` would be noise
     tuning["max_hazard"] = min(0.05 * eagerness, 0.2)
+    # When eager, more false rises leave a baseline that is too high, and then a false fall.
+    defects *= min(max(eagerness, 1), 10) ** 0.1
     # The rules share the false alerts out. Rises get most of them, as they are the most urgent.
     tuning["rise_threshold"] = 0.9 * defects
     tuning["fall_threshold"] = 8 * defects
     tuning["clean_log_probability"] = -math.log(12 * defects)
-    tuning["tail_per_defect"] = 0.5 / defects
+    tuning["tail_per_defect"] = 0.45 / defects
     tuning["lot_tail"] = min(0.00135 * eagerness, 0.02)
 
     if settings.false_calls is not None:

@@ -24,7 +24,7 @@ CAUTION_LOTS = 4.0  # after this many, the variation is taken as twice what they
 RESUMED_LOTS = 100.0  # the weight of a variation that comes without the moments behind it
 TAKEN_OVER_LOTS = 20.0  # the same from format 1, whose tracker often learned too little
 FIRST_POWER, FIRST_POWER_LOTS = 3.0, 100.0  # assumed, and with the weight of so many lots
-MAX_POWER = 3.6
+MAX_POWER = 3.15
 REWEIGH_RATIO = 1.04
 
 

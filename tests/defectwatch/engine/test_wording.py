@@ -1,7 +1,10 @@
+import re
+
 import numpy as np
 import pytest
 
 from defectwatch import tracking
+from defectwatch.engine.forecast import drift_of
 from defectwatch.engine.wording import describe
 from defectwatch.events import GAMMA
 from tests.defectwatch.tracking.driver import Line
@@ -80,3 +83,50 @@ def test_a_line_with_false_calls_speaks_of_its_true_rate():
 def test_a_name_cannot_forge_a_line_of_output():
     line = steady(limit=0.02)
     assert sentences(line, line.signals([80], 1000), "a\nb")["limit", False].startswith("a\\nb: ")
+
+
+def test_an_all_clear_gives_a_rate_that_is_under_the_limit():
+    line = Line(limit=0.02)
+    fired, resolved = (s for s in line.signals([0] * 300 + [1] * 4 + [0] * 200) if s["rule"] == 0)
+    assert resolved["summary"]["mean"] < 0.02 < fired["summary"]["mean"]
+    assert "is back under its limit of 2%" in describe("a", resolved, line.settings)
+
+
+def test_a_shift_whose_size_is_still_unsure_gives_a_range_that_holds_it():
+    rng, held = np.random.default_rng(13), []
+    for _ in range(200):
+        line = Line()
+        line.feed(rng.random(3000) < 0.97)
+        text = sentences(line, line.signals(rng.random(300) < 0.8)[:1]).get(("shift_down", False))
+        if text and (ends := re.search(r"between ([\d.]+)% and ([\d.]+)%", text)):
+            held.append(float(ends[1]) < 80 < float(ends[2]))
+    assert len(held) > 170
+    assert np.mean(held) >= 0.85
+
+
+def test_a_repair_is_judged_against_the_last_healthy_rate():
+    for count, rule, text in (
+        (30, "shift_up", "up from 1% when the line was last healthy: the repair has not worked"),
+        (9, "repaired", "since the reset, against 1% when the line was last healthy"),
+    ):
+        line = steady()
+        line.feed([80] * 5, 1000)
+        line.reset()
+        assert sentences(line, line.signals([count] * 9, 1000))[rule, False].endswith(text)
+
+
+@pytest.mark.parametrize(
+    ("hour_s", "pace", "when"),
+    [(3600, "0.24 percentage points a day", "1970-01-1"), (np.nan, "every 10 events", "event ")],
+)
+def test_a_drift_gives_its_pace_and_when_the_limit_will_be_reached(hour_s, pace, when):
+    line = Line(limit=0.03)
+    counts = np.concatenate([np.full(100, 1000), 1000 + 10 * np.arange(60)])
+    signals = line.signals(counts, 100_000, times_s=hour_s * np.arange(160))
+    signal = signals[signals["rule"] == tracking.RULES.index("drift")][-1]
+    assert f"{pace}; at that pace it reaches its limit of 3% around {when}" in describe(
+        "a", signal, line.settings
+    )
+    drift = drift_of(signal)
+    assert drift.earliest.seq < drift.likeliest.seq < drift.latest.seq
+    assert drift.likeliest.seq == pytest.approx(301, abs=10)

@@ -55,8 +55,12 @@ class Line:
         self.tune(**settings)
         return tracking.retune(self.tracks, self.tunings, [0])
 
-    def signals(self, counts, sizes=1, times_s=np.nan, sample=False):
-        columns = np.broadcast_arrays(0, np.asarray(counts, float), sizes, times_s, sample)
+    def reset(self):
+        tracking.close(self.tracks, self.tunings, 0)
+        tracking.start(self.tracks, 0, *self.tracks[0][["model", "prior_a", "prior_b"]].tolist())
+
+    def signals(self, counts, sizes=1, times_s=np.nan, sample=False, late=False):
+        columns = np.broadcast_arrays(0, np.asarray(counts, float), sizes, times_s, sample, late)
         return tracking.observe(self.tracks, self.tunings, *(c.copy() for c in columns))
 
     def feed(self, counts, sizes=1):

@@ -158,3 +158,28 @@ def test_an_edit_to_any_file_of_the_package_renames_the_cache(tmp_path, monkeypa
         return compiling.entry_point(lambda: 0).__qualname__
 
     assert name_with("x = 1") == name_with("x = 1") != name_with("x = 2")
+
+
+def test_late_events_count_in_the_totals_and_steer_nothing(rng):
+    plain, tunings, (slots, counts, sizes, times, _) = plant(1)
+    mixed, sample = plain.copy(), np.ones(EVENTS, bool)
+    expected = tracking.observe(plain, tunings, slots, counts, sizes, times, sample)
+    twice = [np.repeat(column, 2) for column in (slots, counts, sizes, times, sample)]
+    late = np.arange(2 * EVENTS) % 2 == 0
+    twice[1][late], twice[2][late], twice[4][late] = 40, 50, False
+    found = tracking.observe(mixed, tunings, *twice, late)
+    assert found["rule"].tolist() == expected["rule"].tolist()
+    assert found["cause_seq"].tolist() == (2 * expected["cause_seq"]).tolist()
+    for name in ("mean", "lower", "upper", "lot_variation"):
+        np.testing.assert_array_equal(found["summary"][name], expected["summary"][name])
+    assert (mixed["count"] - plain["count"]).tolist() == (40 * np.bincount(slots)).tolist()
+
+
+def test_late_defects_just_after_a_reset_raise_neither_current_nor_an_alert():
+    line = Line(prior=(2, 98), limit=0.001)
+    line.feed([1], 100)
+    line.reset()
+    line.signals([50], 50, late=True)
+    assert line.now[["count", "mean"]].tolist() == (50, 0.02)
+    assert line.fired([1, 1]) == []
+    assert rules(line.fired([1])) == ["limit"]

@@ -7,7 +7,7 @@ import pytest
 from scipy import stats
 
 from defectwatch.events import BETA, GAMMA
-from tests.defectwatch.tracking.driver import Line, noisy_lots, rules
+from tests.defectwatch.tracking.driver import Line, noisy_lots, rules, said
 
 
 def test_noisy_lots_are_quiet_and_a_real_step_is_still_found(rng):
@@ -172,3 +172,59 @@ def test_moulding_shifts_vary_wildly_and_the_bad_one_alerts(shared_data):
     assert (of_overall > 0.5).all()
     so_far = np.cumsum(counts) / np.cumsum(sizes) / (18_277 / 703_280)
     assert of_overall[5:] == pytest.approx(so_far[5:], rel=0.25)
+
+
+def test_a_first_spike_is_one_cause_and_a_habit_of_them_is_the_average(fresh):
+    line = Line(limit=0.02)
+    line.feed(fresh.binomial(200, 0.004, 40), 200)
+    first = line.fired([50, *fresh.binomial(200, 0.004, 11)], 200)
+    assert len({alert.cause for alert in first}) == 1
+    assert line.now["upper"] < 0.01
+    habit = line.fired(fresh.binomial(200, np.tile([0.25] + [0.004] * 11, 20)), 200)
+    assert rules(habit).count("outlier") == 1
+    assert line.now["mean"] == pytest.approx(0.022, rel=0.2)
+
+
+def test_lots_that_begin_to_vary_are_learned_and_the_alerts_die_down(fresh):
+    late = []
+    for _ in range(40):
+        line = Line()
+        line.feed(noisy_lots(fresh, 300, 20_000, 0.02, 0), 20_000)
+        line.feed(noisy_lots(fresh, 200, 20_000, 0.02, 0.4), 20_000)
+        signals = line.signals(noisy_lots(fresh, 200, 20_000, 0.02, 0.4), 20_000)
+        late.append(len(set(signals["cause_seq"][~signals["for_information"]])))
+    assert np.mean(late) <= 4
+
+
+def test_an_unusually_good_lot_is_only_for_information_and_starts_no_cause():
+    line = Line()
+    line.feed([100] * 50, 1000)
+    (good,) = line.signals([50], 1000)
+    (bad,) = line.signals([200], 1000)
+    assert (good["for_information"], bad["for_information"]) == (True, False)
+    assert (good["rule"], bad["cause_seq"]) == (bad["rule"], 52)
+
+
+def test_lots_that_always_differed_widely_are_no_outliers():
+    assert Line().fired([400, 90, 260, 30, 520, 140, 310, 60, 450, 200], 8000) == []
+
+
+def test_a_bad_lot_has_the_cause_of_the_open_limit_whatever_came_between():
+    line = Line(limit=0.02)
+    fired = line.fired([10] * 50 + [200] * 20 + [80] * 20, 1000)
+    assert "shift_down" in rules(fired)
+    assert len({alert.cause for alert in fired if alert.rule in ("limit", "bad_lot")}) == 1
+
+
+def test_few_outliers_of_real_moulding_machines_come_in_their_first_lots(shared_data):
+    with (shared_data / "optimoldiq_monthlyReports_201811.csv").open() as file:
+        rows = [r for r in csv.DictReader(file) if r["itemTotalQuantity"]]
+    early = []
+    for machine in {row["machineNo"] for row in rows}:
+        sizes, good = (
+            np.array([float(r[column]) for r in rows if r["machineNo"] == machine])
+            for column in ("itemTotalQuantity", "itemGoodQuantity")
+        )
+        signals = Line().signals((sizes - good)[:10], sizes[:10])
+        early += rules(said(signals[~signals["for_information"]]))
+    assert early.count("outlier") <= 2

@@ -13,7 +13,7 @@ from tests.defectwatch.tracking.driver import Line, rules
 
 def test_alerts_come_nearly_as_soon_as_a_told_cusum_and_twice_as_soon_as_a_p_chart(rng):
     effort = compare.Effort(steady_defects=2e6, trials=600)
-    result = compare.run_ours(ITEMS, rng, effort)
+    result = compare.run_ours(ITEMS, rng, effort, ["limit", "shift_up"])
     compare.add_charts(result, rng, effort._replace(steady_defects=1e6))
     for rule, most in (("limit", 1.25), ("shift_up", 1.35)):
         assert result.defects_per_false_alert[rule] >= 5000

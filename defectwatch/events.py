@@ -41,6 +41,7 @@ class Events(Struct, frozen=True, kw_only=True):
     row: NDArray[np.intp]  # index of the message or row that each came from
     id: NDArray[np.uint64] | None = None  # hash of the event's id; 0 where it has none
     panel: NDArray[np.uint64] | None = None  # hash of its panel id, likewise
+    label: NDArray[np.object_] | None = None  # its product and tags
     sent: NDArray[np.object_] | None = None  # the `$sent` of its message, or None
     item: NDArray[np.intp] | None = None  # with `each`, its place among the items of its row
     order: NDArray[np.int8] | None = None  # its standing in time, which the engine works out

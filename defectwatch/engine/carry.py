@@ -58,6 +58,7 @@ class Settled(NamedTuple):
     carries: Sequence[Carry | None]
     rejects: list[Reject] = []
     stale: int = 0  # readings that were passed over
+    are_panels: bool = False
 
 
 def needs_settling(events: Events) -> bool:
@@ -92,7 +93,7 @@ def flush(
     names, line, steps = [name], np.zeros(1, np.intp), []
     if carry and carry.panel:
         lots = _as_events(np.array([astuple(carry.panel)], PANEL), names, line, {0: carry.typed})
-        steps.append(Settled(lots, [carry := Carry(part=carry.part)]))
+        steps.append(Settled(lots, [carry := Carry(part=carry.part)], are_panels=True))
     if carry and carry.part:
         reading = _records([carry.part], READING)
         if carry.part.is_of_counters:
@@ -102,7 +103,8 @@ def flush(
     if is_last and (state["held_size"][0] >= 0 or state["owed"][0] > 0):
         results = np.empty(RESULTS_PER_READING, RESULT)
         results = results[: counters.finish(state, results)]
-        steps.append(_from_results(names, results, results["reading"], state, [None]))
+        line = results["reading"]
+        steps.append(_from_results(names, results, line, np.full_like(line, -1), state, [None]))
     return steps
 
 
@@ -114,7 +116,7 @@ def _join_moments(
     for name in ("model", "count", "size", "good", "time_s", "order"):
         column = getattr(events, name)
         rows[name] = ABSENT if column is None else np.fmax(column, ABSENT)
-    rows["is_of_counters"] = events.cumulative
+    rows["is_of_counters"], rows["row"] = events.cumulative, np.arange(len(rows))
     waiting = np.zeros(len(carries), READING)
     had_part = [at for at, carry in enumerate(carries) if carry and carry.part]
     waiting[had_part] = _records([(carries[at] or _NOTHING).part for at in had_part], READING)
@@ -123,7 +125,7 @@ def _join_moments(
     if changed := {*had_part, *np.flatnonzero(waiting["model"]).tolist()}:
         carries = list(carries)
         for at in changed:
-            part = Reading(*waiting[at].item())
+            part = replace(Reading(*waiting[at].item()), row=-1)
             carries[at] = replace(carries[at] or _NOTHING, part=part if part.model else None)
     return joined[: len(closed_by)], events.line[closed_by], carries
 
@@ -143,13 +145,15 @@ def _subtract(
 ) -> Settled:
     results = np.empty(RESULTS_PER_READING * len(readings), RESULT)
     results = results[: counters.take_readings(states, readings, line, now_s, results)]
-    return _from_results(names, results, line[results["reading"]], states, carries)
+    at = results["reading"]
+    return _from_results(names, results, line[at], readings["row"][at], states, carries)
 
 
 def _from_results(
     names: list[str],
     results: NDArray[Any],
     line: NDArray[np.intp],
+    row: NDArray[Any],
     states: NDArray[Any],
     carries: Sequence[Carry | None],
 ) -> Settled:
@@ -159,7 +163,7 @@ def _from_results(
         for i in np.flatnonzero(doubt > SOUND).tolist()
     ]
     columns = {name: results[name] for name in ("count", "size", "time_s", "order")}
-    lots = _as_events(columns | {"model": model}, names, line, {}).only(doubt == SOUND)
+    lots = _as_events(columns | {"model": model}, names, line, {}, row).only(doubt == SOUND)
     return Settled(lots, carries, rejects, int((doubt == STALE).sum()))
 
 
@@ -178,7 +182,8 @@ def _as_lots(
         if not (0 <= defects <= items if model == BETA else items > 0 or defects == 0):
             is_lot[i], doubt = False, INCOMPLETE if np.isnan(items) else IMPOSSIBLE
             rejects.append(reject_reading(names[line[i]], model, doubt, count, size, time_s))
-    return Settled(_as_events(readings, names, line, {}).only(is_lot), carries, rejects)
+    lots = _as_events(readings, names, line, {}, readings["row"])
+    return Settled(lots.only(is_lot), carries, rejects)
 
 
 def _join_panels(events: Events, carries: list[Carry]) -> Settled:
@@ -207,13 +212,18 @@ def _join_panels(events: Events, carries: list[Carry]) -> Settled:
         for at, (c, panel) in enumerate(zip(carries, panels.tolist(), strict=True))
     ]
     line = events.line[closed_by]
-    return Settled(_as_events(lots[: len(closed_by)], events.lines, line, closed), after)
+    joined = _as_events(lots[: len(closed_by)], events.lines, line, closed)
+    return Settled(joined, after, are_panels=True)
 
 
 def _as_events(
-    lots: Any, lines: list[str], line: NDArray[np.intp], tallies: dict[int, dict[str, int]]
+    lots: Any,
+    lines: list[str],
+    line: NDArray[np.intp],
+    tallies: dict[int, dict[str, int]],
+    row: NDArray[Any] | None = None,
 ) -> Events:
-    """A lot comes from no one row, so its `row` is -1."""
+    """A lot's `row` is the index of the last event in it, or -1 where that is not in hand."""
     return Events(
         lines=lines,
         line=line,
@@ -222,7 +232,7 @@ def _as_events(
         size=lots["size"].copy(),
         time_s=np.where(lots["time_s"] < 0, np.nan, lots["time_s"]),
         order=lots["order"].astype(np.int8),
-        row=np.full_like(line, -1),
+        row=np.full_like(line, -1) if row is None else row.astype(np.intp),
         typed=[
             TypedDefects(lot, *item) for lot in sorted(tallies) for item in tallies[lot].items()
         ],

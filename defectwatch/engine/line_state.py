@@ -28,6 +28,7 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     defect_types: dict[str, int] = {}
     carry: Carry | None = None
     files: dict[str, FileMark] = {}
+    label: str = ""  # of its last counter reading, which may give its lot only later
     model_is_open: bool = False  # while all its events have been empty
 
 

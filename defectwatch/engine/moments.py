@@ -23,6 +23,7 @@ class Reading(Struct, frozen=True, gc=False):
     time_s: float = ABSENT
     order: float = 0  # its standing in its line's time
     is_of_counters: float = 0
+    row: float = -1  # its last part's index among the events in hand, or -1 if it came before them
 
 
 READING = np.dtype([(name, np.float64) for name in Reading.__struct_fields__])
@@ -47,7 +48,7 @@ def join_parts(
         if part.model:
             part.count, part.size = max(part.count, row.count), max(part.size, row.size)
             part.good, part.order = max(part.good, row.good), row.order
-            part.time_s = max(part.time_s, row.time_s)
+            part.time_s, part.row = max(part.time_s, row.time_s), row.row
         else:
             waiting[line[i]] = row
         if is_whole(part):

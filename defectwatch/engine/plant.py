@@ -16,6 +16,7 @@ from defectwatch.engine import actions, silence
 from defectwatch.engine.admission import admit
 from defectwatch.engine.carry import Settled, flush, needs_settling, settle
 from defectwatch.engine.clocks import LATE
+from defectwatch.engine.counted import Counted, labelled
 from defectwatch.engine.counting import Record, count_events
 from defectwatch.engine.estimates import estimates_of
 from defectwatch.engine.history import Sampler
@@ -41,6 +42,7 @@ class Outcome(Struct):
     slots: NDArray[np.intp] | None = None  # of the lines that the events name
     late: int = 0  # of the accepted events
     rejects: list[Reject] = []  # earlier input that was held back, and is now given up
+    counted: list[Counted] = []
 
     @property
     def accepted(self) -> int:
@@ -120,13 +122,15 @@ class Plant:
         admitted = lines.place_in_time(slots[admitted.line], admitted, now_s)
         accepted, repeats, refused = sift(lines, self.recent_ids, admitted, slots, now_s)
         outcome = Outcome([], sorted(problems + refused), accepted, repeats, slots)
+        if accepted and not (accepted.cumulative or accepted.in_parts):
+            outcome.counted.append(Counted(accepted, slots, lines.seqs(slots), are_rows=True))
         if needs_settling(accepted):
             carries = [lines.notes(slot).carry if slot >= 0 else None for slot in slots.tolist()]
             with lines.counters(slots) if accepted.cumulative else nullcontext() as counters:
                 settled = settle(accepted, carries, counters, now_s)
             if settled.carries is not carries:
                 self._keep_carries(settled, slots, now_s)
-            self._count_settled(settled, slots, now_s, outcome)
+            self._count_settled(settled, accepted, slots, now_s, outcome)
         else:
             self._count(accepted, slots, now_s, outcome)
         return outcome
@@ -145,8 +149,10 @@ class Plant:
                     self.lines.note_heard(slot, now_s)
 
     def _count_settled(
-        self, settled: Settled, slots: Slots, now_s: float, outcome: Outcome
+        self, settled: Settled, given: Events | None, slots: Slots, now_s: float, outcome: Outcome
     ) -> None:
+        if not settled.are_panels and (lots := labelled(settled.lots, given, self.lines, slots)):
+            outcome.counted.append(Counted(lots, slots, self.lines.seqs(slots), are_rows=False))
         outcome.rejects += settled.rejects
         outcome.late += settled.stale
         self._count(settled.lots, slots, now_s, outcome)
@@ -170,6 +176,6 @@ class Plant:
                 )
             for settled in steps:
                 self._keep_carries(settled, one, now_s)
-                self._count_settled(settled, one, now_s, outcome)
+                self._count_settled(settled, None, one, now_s, outcome)
         outcome.late = 0  # no event came
         return outcome

@@ -8,6 +8,7 @@ from defectwatch.settings.input import (
     SOURCE_FIELD,
     InputSettings,
     Value,
+    by_name,
     listed,
 )
 from defectwatch.values import word_of
@@ -27,18 +28,19 @@ class Fields:
 
     def __init__(self, mapping: InputSettings) -> None:
         self.mapping = mapping
-        types = mapping.defect_types
-        self.defect_types = dict(types) if isinstance(types, dict) else {t: t for t in types}
+        self.defect_types = types = by_name(mapping.defect_types)
+        self.tags = by_name(mapping.tags)
         self.only = {path: _words(values) for path, values in mapping.only.items()}
         self.ignore = {path: _words(values) for path, values in mapping.ignore.items()}
 
         self._in_roles = [path for role in ROLES for path in listed(getattr(mapping, role))]
-        self._in_roles += self.defect_types.values()
+        self._in_roles += [*self.defect_types.values(), *self.tags.values()]
         self._in_roles += [f"{mapping.each}[]"] if mapping.each else []
 
         self.line = self._paths("line")
         self.id = self._paths("id")
         self.panel = listed(mapping.panel)
+        self.product = listed(mapping.product)
         self.ts = self._paths("ts")
         self.defect_type = [] if types or mapping.gives_parts else self._paths("defect_type")
         self.counts = {role: path for role in self._count_roles() if (path := self._path(role))}
@@ -78,6 +80,7 @@ class Fields:
         """The setting that names this path."""
         keys = [role for role in ROLES if path in listed(getattr(self.mapping, role))]
         keys += [key for key in ("only", "ignore") if path in getattr(self, key)]
+        keys += ["tags"] if path in self.tags.values() else []
         keys += ["each"] if path == f"{self.mapping.each}[]" else []
         return keys[0] if keys else "pivot" if self.mapping.pivot else "defect_types"
 

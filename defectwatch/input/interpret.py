@@ -12,6 +12,7 @@ from defectwatch.input.columns import Columns, Mask
 from defectwatch.input.counts import CountReader, Counts
 from defectwatch.input.fields import KEY_FIELD, SENT_FIELD, Fields
 from defectwatch.input.items import Items
+from defectwatch.input.labelling import read_labels
 from defectwatch.input.names import read_hashes, read_ids, read_lines
 from defectwatch.input.rearranging import without_unused_lines
 from defectwatch.input.time_reader import TimeReader
@@ -55,6 +56,7 @@ class Interpreter:
         if fields.panel and panel is None:
             panel = np.zeros(columns.length, np.uint64)
         typed = self._typed(columns, counts)
+        label = read_labels(columns, fields)
 
         events = Events(
             lines=lines,
@@ -66,6 +68,7 @@ class Interpreter:
             row=np.arange(columns.length),
             id=ids,
             panel=panel,
+            label=label,
             sent=_sent(columns),
             typed=typed,
             dated=times.dated,

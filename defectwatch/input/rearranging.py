@@ -11,7 +11,7 @@ from defectwatch.events import Events
 from defectwatch.input.columns import Codes, distinct
 
 # What an optional column holds for the events that lack it, where that is not 0.
-_ABSENT = {"dated": True, "good": np.nan, "sent": None}
+_ABSENT = {"dated": True, "good": np.nan, "sent": None, "label": ""}
 
 
 def _columns(events: Events) -> dict[str, NDArray[Any]]:

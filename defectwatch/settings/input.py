@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
+from defectwatch.labels import KEYS, MAX_TAGS
 from defectwatch.limits import MAX_COUNT, MAX_DEFECT_TYPES
 from defectwatch.settings.plant import check_timezone
 from defectwatch.values import Unreadable, name_of, word_of
@@ -18,9 +19,10 @@ CountName = Literal["inspected", "defective", "good", "defects", "exposure"]
 RESULT = ("result",)
 LOT = ("inspected", "defective", "good")
 RATE = ("defects", "exposure")
-ROLES = ("line", "ts", "id", "panel", "defect_type", *RESULT, *LOT, *RATE)
+ROLES = ("line", "ts", "id", "panel", "product", "defect_type", *RESULT, *LOT, *RATE)
 
 NUMERIC_TIME_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "epoch_days", "excel")
+_NO_TAG_NAMES = {*KEYS, "type", "count", "size", "rate", "lower", "upper", "cost"}
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 SOURCE_FIELD = re.compile(r"(\$topic|\$key)(?:\[(-?\d+)\])?")
 
@@ -41,6 +43,8 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     id: str | list[str] | None = None
     retests: bool = False
     panel: str | list[str] | None = None
+    product: str | list[str] | None = None  # this and the tags are read only where they are set
+    tags: list[str] | dict[str, str] = []
     each: str | None = None
     pivot: Pivot | None = None
 
@@ -78,6 +82,7 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         self._check_counts()
         self._check_counters()
         self._check_names()
+        self._check_tags()
         self._check_results()
         self._check_ts_format()
         check_timezone(self.timezone)
@@ -106,10 +111,10 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         return msgspec.convert(merged | self.topics[name], InputSettings)
 
     def _check_paths(self) -> None:
-        types = self.defect_types
         paths = {role: listed(getattr(self, role)) for role in ROLES}
         paths |= {"only": list(self.only), "ignore": list(self.ignore)}
-        paths["defect_types"] = list(types.values() if isinstance(types, dict) else types)
+        paths["defect_types"] = list(by_name(self.defect_types).values())
+        paths["tags"] = list(by_name(self.tags).values())
         if self.each and "[]" in self.each:
             raise ValueError(f"each must name one array, with no [] in it; it is {self.each!r}")
         paths["each"] = listed(self.each)
@@ -146,6 +151,7 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     def _check_names(self) -> None:
         names = [("defect_types", name) for name in self.defect_types]
+        names += [("tags", name) for name in self.tags]
         if self.default_line is not None:
             names.append(("default_line", self.default_line))
         for key, name in names:
@@ -154,6 +160,16 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
                     raise ValueError(f"{key} cannot be empty")
             except Unreadable as error:
                 raise ValueError(f"{key} {error}") from None
+
+    def _check_tags(self) -> None:
+        if len(self.tags) > MAX_TAGS:
+            raise ValueError(f"tags may name at most {MAX_TAGS} fields")
+        for name, path in by_name(self.tags).items():
+            if name.casefold() in _NO_TAG_NAMES or "," in name:
+                raise ValueError(
+                    f"tags: a report could not tell {name!r} from its own keys and columns. "
+                    f'Give it another name: tags = {{ my_tag = "{path}" }}'
+                )
 
     def _check_results(self) -> None:
         listed_in: dict[str, str] = {}
@@ -180,3 +196,8 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 def listed(setting: str | list[str] | None) -> list[str]:
     """The fields that a setting names."""
     return [path for path in ([setting] if isinstance(setting, str) else setting or []) if path]
+
+
+def by_name(setting: list[str] | dict[str, str]) -> dict[str, str]:
+    """Our names for the fields that a setting lists. In a list, they are the fields' own."""
+    return dict(setting) if isinstance(setting, dict) else {path: path for path in setting}

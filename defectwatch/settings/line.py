@@ -4,6 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
+from defectwatch.limits import MAX_NAME_CHARS
 from defectwatch.rules import Rule
 from defectwatch.units import Model
 
@@ -33,3 +34,6 @@ class LineSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     true_rate_prior: Literal["reference", "approximate"] | PriorNumbers = "reference"
     false_reject_rate: ErrorRate = 0.0
     escape_rate: ErrorRate = 0.0
+    # These two are for reports, and change no estimate or alert.
+    area: Annotated[str, Meta(min_length=1, max_length=MAX_NAME_CHARS)] | None = None
+    cost: Annotated[float, Meta(ge=0, le=1e12)] | None = None  # of one defect

@@ -51,7 +51,10 @@ class LineSettingsLookup:
 
 
 def fingerprint(settings: LineSettings) -> int:
-    return xxh3_64_intdigest(msgspec.json.encode(settings, order="sorted"))
+    """Of the settings that a line is judged by."""
+    judged_by = msgspec.structs.asdict(settings)
+    del judged_by["area"], judged_by["cost"]
+    return xxh3_64_intdigest(msgspec.json.encode(judged_by, order="sorted"))
 
 
 def prior_for(settings: LineSettings, model: Model) -> tuple[float, float]:

@@ -16,3 +16,4 @@ class ServiceSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=T
     max_lines: Positive = 100_000
     max_metric_lines: Positive = 20_000
     id_window: Annotated[int, Meta(ge=100, le=10_000_000)] = 10_000_000
+    max_new_values: Positive = 2000  # of each tag in a month, and likewise of products and types

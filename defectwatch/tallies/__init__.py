@@ -1,0 +1,1 @@
+"""Counts by line, quarter hour, product, tags and defect type: what reports are made from."""

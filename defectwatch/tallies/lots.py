@@ -1,0 +1,105 @@
+"""What the engine has counted, one element for each event, and the tallies that it comes to."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from defectwatch.events import MODEL_NAMES, Events
+from defectwatch.input.columns import distinct
+from defectwatch.tallies.names import DEFECT_TYPE, Name, Names
+from defectwatch.tallies.table import QUARTER_S, UNDATED, Tallies, group_by
+
+
+class Lots(NamedTuple):
+    """Events as far as tallies need them. Each index column is into the list of like name."""
+
+    lines: list[str]
+    labels: list[str]
+    defect_types: list[str]
+    line: NDArray[Any]
+    model: NDArray[Any]
+    quarter: NDArray[Any]
+    label: NDArray[Any]
+    defects: NDArray[Any]
+    size: NDArray[Any]
+    # One element for each type of defect in a lot.
+    typed_lot: NDArray[Any]
+    defect_type: NDArray[Any]
+    typed_defects: NDArray[Any]
+
+    @classmethod
+    def of(cls, runs: Sequence[Events], lines: list[str], line: NDArray[Any], now_s: float) -> Self:
+        """`line` is each event's index into `lines`. One that has no time gets `now_s`."""
+        times_s = np.concatenate([run.time_s for run in runs])
+        times_s[np.isnan(times_s)] = UNDATED * QUARTER_S if np.isnan(now_s) else now_s
+        labels, label = [""], np.zeros(len(line), np.intp)
+        if any(run.label is not None for run in runs):
+            each = [np.full(len(r), "", object) if r.label is None else r.label for r in runs]
+            labels, label = distinct(np.concatenate(each).tolist())
+        starts = np.cumsum([0, *map(len, runs)]).tolist()
+        typed = [(at, t) for at, run in zip(starts, runs, strict=False) for t in run.typed]
+        defect_types, defect_type = distinct([t.defect_type for _, t in typed])
+        return cls(
+            lines,
+            labels,
+            defect_types,
+            line,
+            np.concatenate([run.model for run in runs]),
+            np.floor(times_s / QUARTER_S).astype(np.int32),
+            label,
+            np.concatenate([run.count for run in runs]),
+            np.concatenate([run.size for run in runs]),
+            np.array([at + t.event for at, t in typed], np.intp),
+            defect_type,
+            np.array([t.defects for _, t in typed], np.float64),
+        )
+
+    def tallies(self, names: Names, wanted: NDArray[np.bool_] | None = None) -> Tallies:
+        """Of the `wanted` lots, or of all. An empty lot is no part of any."""
+        is_kept = (self.size > 0) | (self.defects > 0)
+        if wanted is not None:
+            is_kept &= wanted
+        kept = slice(None) if is_kept.all() else np.flatnonzero(is_kept)
+        keys = [column[kept] for column in (self.quarter, self.line, self.model, self.label)]
+        rows, cell = group_by(keys)
+        quarter, line, model, label = (column[rows] for column in keys)
+        product, tags = self._label_ids(names, quarter, label)
+        sums = [np.bincount(cell, of) for of in (self.defects[kept], self.size[kept], None)]
+        line_ids = self._line_ids(names, line, model)
+        whole = Tallies.of([quarter, line_ids, product, tags, np.zeros(len(rows)), *sums])
+
+        cell_of_lot = np.full(len(is_kept), -1)
+        cell_of_lot[kept] = cell
+        typed = np.flatnonzero(is_kept[self.typed_lot])
+        of_types = whole.take(cell_of_lot[self.typed_lot[typed]])
+        ids = self._type_ids(names, of_types.quarter, self.defect_type[typed])
+        sums = [self.typed_defects[typed], np.zeros(len(typed)), np.ones(len(typed))]
+        return Tallies.joined([whole, Tallies.of([*of_types[:4], ids, *sums])]).summed()
+
+    def _line_ids(self, names: Names, line: NDArray[Any], model: NDArray[Any]) -> NDArray[Any]:
+        rows, group = group_by([line, model])
+        pairs = zip(line[rows].tolist(), model[rows].tolist(), strict=True)
+        ids = [names.add(Name(MODEL_NAMES[model], self.lines[line])) for line, model in pairs]
+        return np.array(ids, np.int32)[group]
+
+    def _label_ids(self, names: Names, quarter: NDArray[Any], label: NDArray[Any]) -> NDArray[Any]:
+        pairs, group = _by_month(quarter, label)
+        ids = [names.of_label(self.labels[label], month) for month, label in pairs]
+        return np.array(ids, np.int32).reshape(-1, 2)[group].T
+
+    def _type_ids(self, names: Names, quarter: NDArray[Any], kind: NDArray[Any]) -> NDArray[Any]:
+        pairs, group = _by_month(quarter, kind)
+        ids = [names.capped(Name(DEFECT_TYPE, self.defect_types[at], month)) for month, at in pairs]
+        return np.array(ids, np.int32)[group]
+
+
+def _by_month(
+    quarter: NDArray[Any], index: NDArray[Any]
+) -> tuple[list[tuple[int, int]], NDArray[np.intp]]:
+    """The distinct pairs of month and index, and each element's place among them."""
+    seconds = quarter.astype(np.int64) * QUARTER_S
+    month = seconds.astype("datetime64[s]").astype("datetime64[M]").astype(np.int64)
+    rows, group = group_by([month, index])
+    return list(zip(month[rows].tolist(), index[rows].tolist(), strict=True)), group

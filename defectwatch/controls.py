@@ -5,6 +5,7 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from defectwatch.limits import MAX_NAME_CHARS
+from defectwatch.rules import Rule
 
 # Anyone who can write to an input topic can write a reset, so its fields have bounds too.
 Name = Annotated[str, Meta(max_length=MAX_NAME_CHARS)]
@@ -32,3 +33,4 @@ class Ack(Struct, frozen=True, kw_only=True, tag="ack"):
     by: Name
     why: Reason = ""
     cause: Name | None = None  # needed once the alert is no longer open
+    saw: Rule | None = None  # the gravest rule on the person's screen, if that is known

@@ -2,7 +2,7 @@
 
 from defectwatch.controls import Ack, Reset
 from defectwatch.engine import silence
-from defectwatch.engine.alerts import acknowledge
+from defectwatch.engine.causes import after_acknowledging
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.signal_alerts import alerts_from_signals
 from defectwatch.records import Acknowledgement, Action, Alert
@@ -29,12 +29,13 @@ def reset(lines: Lines, slot: int, request: Reset) -> list[Alert | Action]:
 
 def ack(lines: Lines, slot: int, request: Ack) -> list[Action]:
     """A cause that is over still gets the note, in its history."""
-    open_alerts = lines.notes(slot).open_alerts
-    named = next((alert for alert in open_alerts if alert.episode == request.episode), None)
+    notes = lines.notes(slot)
+    named = next((alert for alert in notes.open_alerts if alert.episode == request.episode), None)
     cause = named.cause if named else request.cause
     if cause:
         seen = Acknowledgement(request.by, request.why, format_time(request.time_s))
-        acknowledge(lines, slot, cause, seen)
+        notes = after_acknowledging(notes, cause, seen, request.saw)
+        lines.note(slot, open_alerts=notes.open_alerts, causes=notes.causes)
     what = f"{named.rule + ' ' if named else ''}alert acknowledged"
     return [_action(lines, slot, request, what, cause)]
 

@@ -1,32 +1,42 @@
 """What a line's notes keep of its causes: open alerts, repeats, and who has seen them."""
 
 from collections import Counter
+from collections.abc import Iterable
 
 from msgspec import structs
 
 from defectwatch.engine.line_state import Cause, Notes
 from defectwatch.records import Acknowledgement, Alert, Repeats
-from defectwatch.rules import GRAVEST_FIRST, ONE_OFF_RULES
+from defectwatch.rules import GRAVEST_FIRST, ONE_OFF_RULES, Rule
 
 MAX_ONE_OFFS_OPEN = 8
 # These two bound a line's state. Its alert history has every note, and about this many causes.
 _EARLIER_NOTES_KEPT = 10
 _REPEATS_KEPT = 50
 
-_NEW_CAUSE = Cause()
+
+def remembered(notes: Notes, cause_id: str) -> Cause:
+    """A line that was saved without its causes has their acknowledgements on its open alerts."""
+    if cause_id in notes.causes:
+        return notes.causes[cause_id]
+    seen = [alert for alert in notes.open_alerts if alert.cause == cause_id and alert.ack]
+    return Cause(ack=seen[-1].ack, seen=_gravest(a.rule for a in seen)) if seen else Cause()
+
+
+def covers(seen: Rule | None, rule: Rule) -> bool:
+    """Whether someone who has seen the one knows enough of the other."""
+    return seen is not None and GRAVEST_FIRST.index(rule) >= GRAVEST_FIRST.index(seen)
 
 
 def placed_in_cause(notes: Notes, alert: Alert) -> Alert:
     """A firing alert, with the alert that it repeats and the acknowledgement that covers it."""
-    cause = notes.causes.get(alert.cause, _NEW_CAUSE)
-    is_covered = cause.seen and GRAVEST_FIRST.index(alert.rule) >= GRAVEST_FIRST.index(cause.seen)
-    return structs.replace(
-        alert, repeat_of=cause.firsts.get(alert.rule), ack=cause.ack if is_covered else None
-    )
+    cause = remembered(notes, alert.cause)
+    ack = cause.ack if covers(cause.seen, alert.rule) else None
+    return structs.replace(alert, repeat_of=cause.firsts.get(alert.rule), ack=ack)
 
 
 def after_firing(notes: Notes, alert: Alert) -> Notes:
-    cause, repeats = notes.causes.get(alert.cause, _NEW_CAUSE), notes.repeats
+    cause, repeats = remembered(notes, alert.cause), notes.repeats
     if alert.repeat_of:
         repeats = dict(repeats)
         repeats[alert.repeat_of] = _added(repeats.pop(alert.repeat_of, None), alert)
@@ -44,21 +54,24 @@ def after_firing(notes: Notes, alert: Alert) -> Notes:
     )
 
 
-def after_acknowledging(notes: Notes, cause_id: str, ack: Acknowledgement) -> Notes:
-    """One-off alerts are done with, and the others stay open, marked."""
+def after_acknowledging(
+    notes: Notes, cause_id: str, ack: Acknowledgement, saw: Rule | None = None
+) -> Notes:
+    """One-off alerts are done with, and the others stay open, marked. One that is graver than
+    what the person `saw` came while they typed, and stays new."""
     alerts = [alert for alert in notes.open_alerts if alert.cause == cause_id]
     if not alerts and cause_id not in notes.causes:
         return notes
-    cause = notes.causes.get(cause_id, _NEW_CAUSE)
-    if last := cause.ack or next((alert.ack for alert in alerts if alert.ack), None):
+    cause = remembered(notes, cause_id)
+    if last := cause.ack:
         earlier = (*last.earlier, structs.replace(last, earlier=()))
         ack = structs.replace(ack, earlier=earlier[-_EARLIER_NOTES_KEPT:])
-    rules = {cause.seen, *(alert.rule for alert in alerts)}
-    seen = next((rule for rule in GRAVEST_FIRST if rule in rules), None)
+    seen = _gravest([cause.seen, *(a.rule for a in alerts if covers(saw or a.rule, a.rule))])
+    covered = {alert.id for alert in alerts if covers(seen, alert.rule)}
     still_open = tuple(
-        structs.replace(alert, ack=ack) if alert.cause == cause_id else alert
+        structs.replace(alert, ack=ack) if alert.id in covered else alert
         for alert in notes.open_alerts
-        if alert.cause != cause_id or alert.rule not in ONE_OFF_RULES
+        if alert.id not in covered or alert.rule not in ONE_OFF_RULES
     )
     causes = {**notes.causes, cause_id: structs.replace(cause, ack=ack, seen=seen)}
     return structs.replace(notes, open_alerts=still_open, causes=causes)
@@ -67,6 +80,10 @@ def after_acknowledging(notes: Notes, cause_id: str, ack: Acknowledgement) -> No
 def folded(first: Alert, later: Alert) -> Alert:
     """One entry that stands for both."""
     return structs.replace(first, repeats=_added(first.repeats, later))
+
+
+def _gravest(rules: Iterable[Rule | None]) -> Rule | None:
+    return min(filter(None, rules), key=GRAVEST_FIRST.index, default=None)
 
 
 def _opened(open_alerts: tuple[Alert, ...], alert: Alert) -> tuple[Alert, ...]:

@@ -11,6 +11,7 @@ from aiohttp import web
 from defectwatch.controls import Ack, Name, Reason, Reset
 from defectwatch.limits import MAX_NAME_CHARS
 from defectwatch.records import Action
+from defectwatch.rules import Rule
 from state import keys
 from stream.web.alert_history import find_alert
 from stream.web.context import CONTEXT, Context, RefusedError, json_response
@@ -48,6 +49,9 @@ class AckQuery(msgspec.Struct):
     line: Annotated[str | None, msgspec.Meta(description="Its line, which saves a search")] = None
     cause: Annotated[
         Name | None, msgspec.Meta(description="With `line`, for an alert that has left the history")
+    ] = None
+    saw: Annotated[
+        Rule | None, msgspec.Meta(description="Leave alerts that are graver than this rule new")
     ] = None
 
 
@@ -87,6 +91,7 @@ async def acknowledge_alert(
         line=line,
         episode=episode,
         cause=cause,
+        saw=query.saw,
         time_s=time.time(),
         by=body.by,
         why=body.why,

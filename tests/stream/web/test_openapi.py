@@ -3,7 +3,7 @@
 import json
 import tomllib
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import MagicMock
 
 import pytest
 from aiohttp import web
@@ -65,7 +65,7 @@ def test_it_is_valid_and_describes_every_route(description):
     validate(description)
     served = {
         (route.method.lower(), route.resource.canonical)
-        for route in make_app(Mock(), None).router.routes()
+        for route in make_app(MagicMock(), None).router.routes()
         if route.method != "HEAD" and not isinstance(route.resource, web.StaticResource)
     }
     paths = description["paths"]

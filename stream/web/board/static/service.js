@@ -47,6 +47,6 @@ export const service = {
   hasToken: () => Boolean(kept("read-token", "token")),
   readWith: (token) => sessionStorage.setItem("read-token", token),
   reset: (line, typed) => post(`api/lines/${encodeURIComponent(line)}/reset`, typed),
-  acknowledge: ({ episode, line, cause }, typed) =>
-    post(`api/alerts/${episode}/ack?${new URLSearchParams({ line, cause })}`, typed),
+  acknowledge: ({ episode, line, cause, rule }, typed) =>
+    post(`api/alerts/${episode}/ack?${new URLSearchParams({ line, cause, saw: rule })}`, typed),
 };

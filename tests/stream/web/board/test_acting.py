@@ -54,14 +54,30 @@ def test_a_note_is_stored_although_its_alert_has_ended(page, worker):
     )
 
 
+def test_what_grows_graver_while_the_note_is_typed_stays_new(page, worker):
+    worker.send([lot("worse", 5, 1000)] * 100 + [lot("worse", 20, 1000)] * 2)
+    visit(page, worker, line="worse")
+    press(page, "Acknowledge…")
+    worker.send([lot("worse", 26, 1000)] * 15)
+    card = page.locator(".open.limit")
+    expect(card).to_be_visible()
+    confirm(page, by="me", why="watching it")
+    expect(card).to_contain_text("Acknowledged by me: watching it")
+    expect(card.get_by_role("button")).to_have_text("Acknowledge…")
+    still_open = worker.json("/api/alerts?open=true&line=worse")
+    assert [(alert["rule"], alert.get("ack")) for alert in still_open] == [("limit", None)]
+
+
 def test_a_press_the_focus_and_an_opened_list_outlive_arriving_lots(page, worker):
     good, bad = [lot("busy", 5, 1000)] * 12, [lot("busy", 100, 1000)]
-    worker.send(good * 10 + (bad + good * 3) * 12 + bad * 8)
+    worker.send(good * 10 + (bad + good * 3) * 12 + bad * 60)
     visit(page, worker, line="busy")
     button, card = (
         page.get_by_role("button", name="Acknowledge…").first,
         page.locator(".open").first,
     )
+
+    expect(card).to_contain_text("Over the limit")
 
     def wait_for_a_refresh():
         expect(card).not_to_have_text(card.text_content())

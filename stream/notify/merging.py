@@ -1,9 +1,10 @@
 """Decides what is worth a message: one for each cause, and one when it is over."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple, get_args
 
+from defectwatch.engine.causes import covers
 from defectwatch.records import Alert
 from defectwatch.rules import GRAVEST_FIRST, ONE_OFF_RULES, Rule
 from state.forms.handled import Handled
@@ -36,10 +37,21 @@ class Notice(NamedTuple):
         return "failure" if self.alerts[0].rule in _ABOVE_LIMIT else "warning"
 
 
+class Escalation(NamedTuple):
+    """For an address that hears only of what has stayed open and unacknowledged.
+
+    Having told it of what has since been acknowledged is no reason to keep quiet of more.
+    """
+
+    seen: Mapping[str, Rule | None]  # the gravest rule that is acknowledged, of each cause
+
+
 class _Causes:
     """For each cause, the seq at which each rule told of it."""
 
-    def __init__(self) -> None:
+    def __init__(self, escalation: Escalation | None) -> None:
+        self._seen = escalation.seen if escalation else {}
+        self._can_be_brief = escalation is None
         self._ids: set[str] = set()
         self._told: defaultdict[str, dict[Rule, int]] = defaultdict(dict)
 
@@ -51,22 +63,26 @@ class _Causes:
             return False
         self._ids.add(alert.id)
         if alert.state == "firing":
-            crosses_limit = alert.rule in _ABOVE_LIMIT and not _ABOVE_LIMIT & told.keys()
-            is_news = not told or crosses_limit or alert.rule in _ALWAYS_NEWS
+            unseen = {rule for rule in told if not covers(self._seen.get(alert.cause), rule)}
             told.setdefault(alert.rule, alert.seq)
-            return is_news
+            crosses_limit = alert.rule in _ABOVE_LIMIT and not _ABOVE_LIMIT & unseen
+            return not unseen or crosses_limit or alert.rule in _ALWAYS_NEWS
         if alert.rule == "warn" and "limit" in told:
             return False
         if alert.rule in ("limit", "warn"):
             del self._told[alert.cause]
-        return not (_ABOUT_ONE_LOT & told.keys() and alert.seq - told[alert.rule] <= _BRIEF_EVENTS)
+        is_brief = _ABOUT_ONE_LOT & told.keys() and alert.seq - told[alert.rule] <= _BRIEF_EVENTS
+        return not (self._can_be_brief and is_brief)
 
 
 def plan(
-    handled: Iterable[Handled], waiting: Sequence[Alert], wants_all_clear: Callable[[Alert], bool]
+    handled: Iterable[Handled],
+    waiting: Sequence[Alert],
+    wants_all_clear: Callable[[Alert], bool],
+    escalation: Escalation | None = None,
 ) -> list[Notice]:
     """The messages that the waiting alerts call for, oldest first."""
-    causes = _Causes()
+    causes = _Causes(escalation)
     for earlier in handled:
         causes.is_news(earlier)
     groups: list[tuple[list[Alert], list[Alert]]] = []  # each with the group that it follows
@@ -78,11 +94,12 @@ def plan(
                 fired = gathering.pop(alert.cause, [])
                 groups += [([alert], fired)] if wants_all_clear(alert) else []
         elif alert.cause in gathering:
-            gathering[alert.cause] += [alert] * (alert not in gathering[alert.cause])
+            gathering[alert.cause].append(alert)
         elif is_news:
             groups.append((gathering.setdefault(alert.cause, [alert]), []))
     for alerts, _ in groups:
-        alerts.sort(key=lambda alert: GRAVEST_FIRST.index(alert.rule))
+        distinct = {alert.id: alert for alert in alerts}.values()
+        alerts[:] = sorted(distinct, key=lambda alert: GRAVEST_FIRST.index(alert.rule))
     return [Notice(alerts, fired[0].id if fired else None) for alerts, fired in groups]
 
 

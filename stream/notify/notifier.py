@@ -62,7 +62,8 @@ class Notifier:
         self._next_round_s = -math.inf
         with self._health.surviving_outage(self.name):
             alerts = self._waiting.read(read_s := time.time())
-            notices = plan(self._waiting.handled, alerts, self._address.wants_all_clear)
+            handled, escalation = self._waiting.handled, self._waiting.escalation
+            notices = plan(handled, alerts, self._address.wants_all_clear, escalation)
             untold = {notice.id: notice for notice in notices}
             for done in self._courier.deliver(notices):
                 self._waiting.settle([a for notice in done for a in untold.pop(notice.id).alerts])

@@ -6,10 +6,11 @@ from contextlib import suppress
 
 import msgspec
 
-from defectwatch.records import Action, Alert
+from defectwatch.records import Alert
 from state import keys
 from state.forms.delivery import Queued
 from state.store import Commit, ConflictError
+from stream.notify.readable import readable
 from stream.notify.routes import addresses, notifications
 from stream.notify.waiting import read_queue
 from stream.worker import Worker
@@ -20,7 +21,7 @@ _INTERVAL_S = 2  # longer than a queue's lease takes to pass from one worker to 
 _REST = 100  # times as long as it took to list the queues, which grows with the plant
 _LEASE_S = 10
 
-_decode_record = msgspec.json.Decoder(Alert | Action).decode
+_decode_alert = msgspec.json.Decoder(Alert).decode
 
 
 class Rerouter:
@@ -73,13 +74,11 @@ class Rerouter:
         """One that went to the new address ahead of its alert was no news there, so goes again."""
         episodes = {alert.episode for alert in alerts if alert.state == "firing"}
         logs = self._store.read_logs(list({keys.alerts_log(alert.line) for alert in alerts}))
-        records = (_decode_record(record) for log in logs for record in log)
         return [
-            Queued(record, time.time())
-            for record in records
-            if isinstance(record, Alert)
-            and record.state == "resolved"
-            and record.episode in episodes
+            Queued(alert, time.time())
+            for log in logs
+            for alert in readable(log, _decode_alert)
+            if alert.state == "resolved" and alert.episode in episodes
         ]
 
     def close(self) -> None:

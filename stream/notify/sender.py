@@ -19,6 +19,7 @@ _LOOKS_LIKE_MENTION = re.compile(r"@(?=everyone|here)|(?<=<)@")
 _SOCKET_ERROR = "Socket Exception: "
 _HTTP_STATUS = re.compile(r"error=(\d{3})\b")
 _SMTP_STATUS = re.compile(r"(?:\(|was refused: )([45]\d\d),? b['\"]")
+_NO_ANSWER = re.compile(r"Read timed out|did not finish within|closed: timed out\nSending email")
 # The other statuses from 400 to 499 are about the message, and not the address or the moment.
 _HTTP_OUTAGES = {401, 404, 405, 407, 408, 410, 425, 429}
 
@@ -84,8 +85,10 @@ def _failure(said: str) -> Failure:
         return Failure("outage", outages[0])
     if http or smtp:
         return Failure("refused", f"HTTP {http[0]}" if http else f"SMTP {smtp[0]}")
-    if "Read timed out" in said or "did not finish within" in said:
+    if _NO_ANSWER.search(said):
         return Failure("unanswered", "no answer in time")
+    if "Connection aborted" in said:  # as a webhook does whose code fails on this one message
+        return Failure("outage", "it hung up")
     if "connection error" in said.lower():
         return Failure("unreachable", "no connection")
     return Failure("outage", "it did not take the message")

@@ -5,6 +5,7 @@ from msgspec import Struct
 from state import keys
 from state.forms.delivery import Delivery, decode_delivery
 from state.store import Store
+from stream.notify.readable import readable
 from stream.notify.routes import Address
 
 
@@ -19,7 +20,7 @@ class Trouble(Struct, frozen=True):
 
 def read_delivery(store: Store, address: Address) -> Delivery:
     (stored,) = store.read_logs([keys.delivery_log(address.key)])
-    return decode_delivery(stored[-1]) if stored else Delivery()
+    return next(readable(stored[-1:], decode_delivery), Delivery())
 
 
 def trouble_of(store: Store, address: Address) -> Trouble | None:

@@ -3,15 +3,17 @@
 import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 
+from defectwatch.engine.causes import remembered
+from defectwatch.engine.line_state import Notes
 from defectwatch.records import Alert
 from state import keys
 from state.forms.delivery import Queued, decode_queued
 from state.forms.handled import Handled, decode_handled, encode_handled
 from state.forms.lines import read_lines
 from state.store import Append, Store
-from stream.notify.merging import awaiting_all_clear
+from stream.notify.merging import Escalation, awaiting_all_clear
+from stream.notify.readable import readable
 from stream.notify.routes import Address
 
 _ALL = 2**31 - 1
@@ -19,10 +21,8 @@ _ALL = 2**31 - 1
 
 def read_queue(store: Store, queue: str) -> tuple[dict[str, Queued], int]:
     """By the entries' ids, oldest first; and the number that only a newer worker can read."""
-    entries, known = store.peek(queue, _ALL), {}
-    for entry in entries:
-        with suppress(ValueError):
-            known[entry.id] = decode_queued(entry.data)
+    entries = store.peek(queue, _ALL)
+    known = dict(readable(entries, lambda entry: (entry.id, decode_queued(entry.data))))
     return known, len(entries) - len(known)
 
 
@@ -39,6 +39,7 @@ class Waiting:
         self._remembered: list[Handled] = []
         self._unsettled: list[Handled] = []  # sent, but a full store could not note it
         self._bound = keys.NOTIFICATIONS_KEPT
+        self.escalation: Escalation | None = None
 
     def __len__(self) -> int:
         return len(self._entries) + self._unknown
@@ -51,7 +52,7 @@ class Waiting:
         """Those that are due, oldest first."""
         self._entries, self._unknown = read_queue(self._store, self._queue)
         (memory,) = self._store.read_logs([self._memory])
-        self._remembered = list(map(decode_handled, memory))
+        self._remembered = list(readable(memory, decode_handled))
         if len(self) > self._bound:
             self._trim()
         if self._delay_s:
@@ -71,13 +72,16 @@ class Waiting:
 
     def _drop_the_attended(self, now_s: float) -> None:
         firing = {i: q.alert for i, q in self._due(now_s).items() if q.alert.state == "firing"}
-        unseen = {alert.id for alert in self._open_alerts(firing.values()) if not alert.ack}
+        lines = self._notes_of_lines(firing.values())
+        unseen = {a.id: (a.cause, notes) for notes in lines for a in notes.open_alerts if not a.ack}
+        self.escalation = Escalation({c: remembered(notes, c).seen for c, notes in unseen.values()})
         self._remove([id_ for id_, alert in firing.items() if alert.id not in unseen])
 
     def _trim(self) -> None:
         """Drops a tenth, of alerts that are over: the oldest, of the lines that have the most."""
         alerts = {id_: queued.alert for id_, queued in self._entries.items()}
-        still_open = {alert.id for alert in self._open_alerts(alerts.values())}
+        lines = self._notes_of_lines(alerts.values())
+        still_open = {alert.id for notes in lines for alert in notes.open_alerts}
         per_line = Counter(alert.line for alert in alerts.values())
         over = [id_ for id_, alert in alerts.items() if alert.id not in still_open]
         over.sort(key=lambda id_: -per_line[alerts[id_].line])
@@ -85,10 +89,9 @@ class Waiting:
         self._remove(over[: len(self) - keys.NOTIFICATIONS_KEPT + tenth])
         self._bound = len(self) + tenth
 
-    def _open_alerts(self, of_lines_of: Iterable[Alert]) -> list[Alert]:
-        stored = read_lines(self._store, list({alert.line for alert in of_lines_of}))
-        lines = (line for part in stored for line in part.values())
-        return [alert for line in lines for alert in line.state.notes.open_alerts]
+    def _notes_of_lines(self, alerts: Iterable[Alert]) -> list[Notes]:
+        stored = read_lines(self._store, list({alert.line for alert in alerts}))
+        return [line.state.notes for part in stored for line in part.values()]
 
     def settle(self, alerts: Sequence[Alert]) -> None:
         """Takes these off the queue, and remembers them."""

@@ -10,6 +10,7 @@ from msgspec import structs
 from defectwatch.records import Action, Alert, Repeats
 from state import keys
 from state.store import Store
+from stream.notify.readable import readable
 from stream.view import View
 
 Record = Alert | Action
@@ -57,7 +58,7 @@ def folded_history(
     logs = [keys.ACTIONS, keys.ALERTS]
     if line is not None:
         logs = [keys.actions_log(line), keys.alerts_log(line)]
-    actions, logged = (map(_decode, log) for log in store.read_logs(logs, newest))
+    actions, logged = (readable(log, _decode) for log in store.read_logs(logs, newest))
     lasting = sorted(chain[Record](open_alerts, actions), key=lambda record: record.ts or "")
     return _counted(_merged(lasting, logged), repeats)
 
@@ -77,7 +78,7 @@ def _latest(store: Store, line: str | None, newest: int | None = None) -> list[R
     (log,) = store.read_logs([keys.LATEST_RECORDS], newest)
     # Inside a text the quotes would be escaped, so this can only be the field.
     field = b"" if line is None else b'"line":' + msgspec.json.encode(line)
-    return [_decode(record) for record in log if field in record]
+    return list(readable((record for record in log if field in record), _decode))
 
 
 def _counted(records: Iterable[Record], repeats: Mapping[str, Repeats]) -> list[Record]:

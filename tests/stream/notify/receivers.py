@@ -1,5 +1,6 @@
 """A webhook and a mail server on loopback, which can be told to misbehave."""
 
+import asyncio
 import json
 import threading
 import time
@@ -18,7 +19,8 @@ def failing(line):
 
 class Webhook(ThreadingHTTPServer):
     """It answers with `status` after `delay_s`, but on paths that begin with /typo with 404, and
-    for a message that holds one of the words in `refusing` with that word's status."""
+    for a message that holds one of the words in `refusing` with that word's status, or
+    by hanging up if that is None."""
 
     def __init__(self):
         self.status, self.delay_s, self.refusing = 200, 0, {}
@@ -39,8 +41,9 @@ class Webhook(ThreadingHTTPServer):
                     webhook.received.append((self.path, message))
                 webhook.attempts.append(message["title"])
                 webhook.closing.wait(webhook.delay_s)
-                self.send_response(status)
-                self.end_headers()
+                if status:
+                    self.send_response(status)
+                    self.end_headers()
 
             def log_message(self, *_):
                 pass
@@ -64,10 +67,11 @@ def local_webhook():
 
 
 class Mailboxes:
-    """`refusing` has the server's answer to each recipient that it does not take."""
+    """`refusing` has the server's answer to each recipient that it does not take. It confirms
+    a mail `delay_s` after it has it."""
 
     def __init__(self):
-        self.port, self.refusing, self.received = free_port(), {}, []
+        self.port, self.refusing, self.received, self.delay_s = free_port(), {}, [], 0
 
     async def handle_RCPT(self, _server, _session, envelope, address, _options):
         if address not in self.refusing:
@@ -77,6 +81,7 @@ class Mailboxes:
     async def handle_DATA(self, _server, _session, envelope):
         mail = message_from_bytes(envelope.content, policy=policy.default)
         self.received += [(recipient, mail) for recipient in envelope.rcpt_tos]
+        await asyncio.sleep(self.delay_s)
         return "250 OK"
 
     def route(self, recipients):

@@ -1,15 +1,18 @@
 """The running service, with addresses that are slow, refuse, are down or are wrong."""
 
+import re
 import time
 from contextlib import closing
 
 import pytest
 
+from state import keys
 from state.sqlite_store import SqliteStore
-from state.store import Commit, Enqueue
+from state.store import Append, Commit, Enqueue
 from tests.harness.deployment import Deployment
 from tests.harness.plant_data import LIMITS
-from tests.harness.worker import Worker, run
+from tests.harness.released import released_program
+from tests.harness.worker import COMMAND, Worker, run
 from tests.servers.process import wait_until
 from tests.stream.notify.receivers import failing
 
@@ -54,6 +57,27 @@ def test_a_refused_message_is_gone_past_and_given_up_once_the_address_is_seen_to
         wait_until(lambda: not worker.metric(FAILING % "json"), "the address to be well again")
         assert [title[:-13] for title in webhook.attempts] == ["odd", "b", "odd", "c"]
         assert doctor(worker).returncode == 0
+
+
+def test_a_message_on_which_the_webhook_hangs_up_holds_up_no_other(webhook):
+    webhook.refusing = {"odd": None}
+    with Worker(LIMITS + webhook.route("/")) as worker:
+        worker.send(failing("odd") + failing("b"))
+        assert wait_until(lambda: webhook.titles("/"), "the next alert", 15) == ["b: limit alert"]
+        webhook.refusing = {}
+        wait_until(lambda: "odd: limit alert" in webhook.titles("/"), "the first alert")
+
+
+def test_a_mail_server_that_confirms_too_late_is_not_sent_the_mail_over_and_over(mail):
+    mail.delay_s = 1
+    with Worker(LIMITS + mail.route(f"to={GOOD}&cto=0.3")) as worker:
+        worker.send(failing("a"))
+        wait_until(lambda: worker.metric(FAILING % "mailto"), "the metric")
+        worker.send(failing("b"))
+        wait_until(lambda: "b: limit alert" in mail.subjects(GOOD), "the next alert")
+        assert mail.subjects(GOOD) == ["a: limit alert", "b: limit alert"]
+        (trouble,) = worker.json("/api/board")["freshness"]["undelivered"]
+        assert trouble["reason"] == "no answer in time"
 
 
 @pytest.mark.parametrize("recipients", [f"to={BAD},{GOOD}", f"to={GOOD}&cc={BAD}"])
@@ -135,20 +159,61 @@ def test_a_rolling_restart_with_a_corrected_url_strands_nothing(webhook, kafka, 
         assert "rerouted" in new.log
 
 
-def test_rerouting_leaves_alone_what_only_a_newer_worker_can_read(webhook):
-    with Worker(LIMITS + webhook.route("/typo")) as worker:
+@pytest.mark.parametrize("path", ["/typo", "/right"], ids=["rerouted", "its own"])
+def test_what_only_a_newer_worker_can_read_is_left_alone_and_stops_nothing(webhook, path):
+    webhook.status = 503
+    with Worker(LIMITS + webhook.route(path)) as worker:
         worker.send(failing("a"))
         worker.stop()
         with closing(SqliteStore(worker.folder / "defectwatch.db")) as store:
             (queue,) = store.queue_names()
-            newer = [Enqueue(queue, b'{"version": 99}')]
-            generation = store.settings().version
-            store.commit(Commit(worker="", read_generation=generation, enqueues=newer))
+            key, queued = queue.removeprefix(keys.NOTIFICATIONS), store.peek(queue, 1)[0].data
+            newer = [b'{"version": 99}', b"\x81\xff", re.sub(b'"rule":"', b'"rule":"new_', queued)]
+            logs = [keys.notified_log(key), keys.delivery_log(key), keys.alerts_log("a")]
+            store.commit(
+                Commit(
+                    worker="",
+                    read_generation=store.settings().version,
+                    enqueues=[Enqueue(queue, entry) for entry in newer],
+                    appends=[Append(log, newer, 100) for log in logs],
+                )
+            )
+        assert doctor(worker).stderr == ""
+        webhook.status = 200
         worker.configure(LIMITS + webhook.route("/right"))
         worker.start()
         wait_until(lambda: webhook.received, "the alert")
+        worker.send(failing("b"))
+        wait_until(lambda: webhook.received[1:], "the next alert")
+        assert webhook.titles("/right") == ["a: limit alert", "b: limit alert"]
+        assert "limit" in {alert["rule"] for alert in worker.json("/api/alerts?line=a")}
+        worker.stop()
         store = SqliteStore.snapshot(worker.folder / "defectwatch.db")
-        assert [entry.data for entry in store.peek(queue, 9)] == [b'{"version": 99}']
+        assert [entry.data for entry in store.peek(queue, 3)] == newer
+
+
+def test_what_the_last_release_queued_told_and_acknowledged_holds(webhook, tmp_path):
+    released, lines = released_program(tmp_path), ("seen", "told", "queued")
+    with Worker(LIMITS + webhook.route("/"), program=released) as worker:
+        worker.send([lot for line in lines[:2] for lot in lots(line, *[5] * 50, *[100] * 5)])
+        wait_until(lambda: len(webhook.received) == 2, "the first two")
+        for alert in worker.json("/api/alerts?open=true&line=seen"):
+            worker.post(f"/api/alerts/{alert['id']}/ack", {"by": "QA"})
+        webhook.status = 503
+        worker.send(lots("queued", *[5] * 50, *[100] * 5000))
+        worker.stop()
+        worker.arguments[: len(released)] = COMMAND
+        webhook.status = 200
+        worker.start()
+        worker.send([lot for line in lines for lot in lots(line, 100)])
+        still_open = worker.json("/api/alerts?open=true&line=seen")
+        assert [alert.get("ack", {}).get("by") for alert in still_open] == ["QA", "QA"]
+        for line in lines:
+            worker.post(f"/api/lines/{line}/reset")
+        wait_until(lambda: len(webhook.received) >= 6, "the rest")
+    assert webhook.titles("/") == [
+        f"{line}: limit {what}" for what in ("alert", "resolved") for line in lines
+    ]
 
 
 def test_escalation_tells_only_of_what_stays_open_and_unacknowledged(webhook):
@@ -173,3 +238,42 @@ def test_escalation_tells_only_of_what_stays_open_and_unacknowledged(webhook):
     ]
     link = webhook.received[4][1]["message"].split()[-1]
     assert link == "https://quality.plant.example/watch/#line=ignored"
+
+
+def test_two_workers_escalate_what_grew_graver_than_was_seen_and_again_after_a_reset(
+    webhook, kafka, redis_url
+):
+    settings = LIMITS + webhook.route("/", 'unacknowledged_for = "2s"')
+
+    def expect(*titles):
+        expected = webhook.titles("/") + list(titles)
+        wait_until(lambda: len(webhook.received) >= len(expected), titles[-1])
+        assert webhook.titles("/") == expected
+
+    def acknowledge(worker):
+        alert = worker.json("/api/alerts?open=true&line=a")[-1]
+        assert worker.post(f"/api/alerts/{alert['id']}/ack", {"by": "QA"}).status == 200
+        return alert["cause"]
+
+    with Deployment(kafka, redis_url, settings) as deployment:
+        first, second = deployment.two_workers()
+        deployment.produce(lots("a", *[5] * 100, *[20] * 2))
+        expect("a: shift_up alert, unacknowledged for 2 s")
+        cause = acknowledge(first)
+        deployment.produce(lots("a", *[20] * 10))
+        expect("a: warn alert, unacknowledged for 2 s")
+        assert acknowledge(second) == cause
+        deployment.produce(lots("a", *[100] * 5))
+        expect("a: limit alert, unacknowledged for 2 s")
+        acknowledge(first)
+
+        first.stop()
+        second.send(lots("a", 100, 100) + failing("b"))
+        deployment.sent += lots("a", 100, 100) + failing("b")
+        deployment.wait_until_counted()
+        expect("b: limit alert, unacknowledged for 2 s")
+        assert all(alert["ack"] for alert in second.json("/api/alerts?open=true&line=a"))
+        second.post("/api/lines/a/reset")
+        second.send(lots("a", 100))
+        wait_until(lambda: webhook.titles("/").count(webhook.titles("/")[2]) == 2, "the new fault")
+        assert "a: limit resolved" in webhook.titles("/")

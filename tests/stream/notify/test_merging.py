@@ -4,7 +4,7 @@ import pytest
 
 from defectwatch.engine.plant import Plant
 from defectwatch.records import Alert
-from stream.notify.merging import Handled, plan
+from stream.notify.merging import Escalation, Handled, plan
 from stream.notify.wording import Wording
 from tests.harness.plant_data import SETTINGS, read
 
@@ -86,6 +86,25 @@ def test_a_drift_is_told_although_its_rise_has_been():
 def test_an_all_clear_that_overtook_its_alert_is_told_when_it_comes_again():
     fired, resolved = alert("limit", 1), alert("limit", 9, "resolved")
     assert titles([resolved], [fired, resolved]) == ["a: limit alert", "a: limit resolved"]
+
+
+def test_what_was_told_and_has_been_acknowledged_does_not_stand_for_what_is_graver():
+    def is_told(rule, *earlier, seen):
+        handled = [Handled.of(alert(each, 1)) for each in earlier]
+        return bool(plan(handled, [alert(rule, 9)], bool, Escalation({"ajump": seen})))
+
+    assert not is_told("limit", "bad_lot", seen=None)
+    assert is_told("limit", "bad_lot", seen="bad_lot")
+    assert not is_told("limit", "shift_up", "bad_lot", seen="shift_up")
+
+
+def test_an_alert_that_was_escalated_gets_its_all_clear_however_few_lots_it_lasted():
+    handled = [Handled.of(alert(rule, 1)) for rule in ("bad_lot", "limit")]
+    over = [alert("limit", 2, "resolved")]
+    assert (len(plan(handled, over, bool)), len(plan(handled, over, bool, Escalation({})))) == (
+        0,
+        1,
+    )
 
 
 def test_a_digest_shows_each_lines_latest_word_with_the_gravest_first():

@@ -8,7 +8,8 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 
 from defectwatch.controls import Ack, Reset
-from defectwatch.events import Messages, Problem
+from defectwatch.events import Messages, Problem, Reading
+from defectwatch.input.rejects import skipped_rows
 from defectwatch.settings.load import Settings
 from stream.kafka.cluster import Cluster
 from stream.kafka.offsets import Partition
@@ -59,7 +60,9 @@ class Forwarder:
         reasons = [problem for problem in problems if problem.row not in too_large]
         reasons += [Problem(row, "too large for the topic of posts") for row in too_large]
         accepted = int(np.isin(events.row, too_large, invert=True).sum())
-        return Receipt(accepted, 0, [RejectedEvent(*problem) for problem in sorted(reasons)])
+        rejected = [RejectedEvent(*problem) for problem in sorted(reasons)]
+        skipped = skipped_rows(Reading(events, reasons), len(values))
+        return Receipt(accepted, 0, rejected, skipped=skipped)
 
     def _refuse_unless_able_to_wait(self) -> None:
         if not self._can_wait():

@@ -1,6 +1,7 @@
 """Posts and controls lie in a topic of our own, and still keep their place among the plant's."""
 
 import itertools
+import json
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -10,6 +11,7 @@ from stream.kafka.cluster import Cluster
 from stream.sources.kafka.watch import lag_behind, topic_ends
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
+from tests.harness.plant_data import SETTINGS
 from tests.harness.sabotaged import program
 from tests.harness.worker import Worker, run
 from tests.servers.process import wait_until
@@ -143,6 +145,52 @@ def test_posts_are_read_as_the_embedded_service_reads_them(kafka, redis_url):
             for rejects in (deployment.published("rejected"), embedded.json("/api/rejects"))
         )
         assert here == there
+
+
+def test_a_receipt_says_what_was_skipped_and_nothing_of_what_is_not_yet_known(kafka, redis_url):
+    settings = plant_data.LIMITS + '[input]\nonly = { station = "aoi" }\n'
+    good = {"line": "a", "station": "aoi", "inspected": 1000, "defective": 5}
+    old = good | {"defective": 500, "ts": time.time() - 86_400}
+    events = [good] * 20 + [good | {"station": "spi"}] * 3 + [old, {"station": "aoi"}]
+    with Deployment(kafka, redis_url, settings) as deployment, Worker(settings) as embedded:
+        worker = deployment.worker()
+        here, there = worker.send(events), embedded.send(events)
+        assert (there["accepted"], there["skipped"], there.pop("late")) == (21, 3, 1)
+        assert here == there
+        wait_for_no_lag(deployment)
+        assert plant_data.totals_of(worker.json("/api/lines")) == {"a": (21, 600, 21_000)}
+        assert worker.json("/api/alerts") == [], "the old lot was late here too"
+
+
+def test_messages_of_several_lines_count_once_and_in_order_however_they_are_posted(
+    kafka, redis_url, tmp_path
+):
+    settings = plant_data.LIMITS + (
+        '[input]\neach = "lots"\nline = "lots[].line"\n'
+        'inspected = "lots[].n"\ndefective = "lots[].k"\n'
+    )
+    events = [
+        {"line": f"line-{line}", "inspected": 1000, "defective": 5 if (n + line) % 30 else 100}
+        for n in range(120)
+        for line in range(7)
+    ]
+    items = [{"line": e["line"], "n": e["inspected"], "k": e["defective"]} for e in events]
+    messages = [{"lots": items[start : start + 3]} for start in range(0, len(items), 3)]
+    (tmp_path / "middle.jsonl").write_text("\n".join(map(json.dumps, messages[100:200])))
+    with Deployment(kafka, redis_url, settings) as deployment:
+        (tmp_path / "plant.toml").write_text(deployment.toml)
+        for n, worker in enumerate(deployment.two_workers()):
+            assert worker.send(messages[50 * n : 50 * n + 50])["accepted"] == 150
+        sent = run("send", "middle.jsonl", "--config", "plant.toml", "--kafka", kafka, cwd=tmp_path)
+        assert sent.returncode == 0, sent.stderr
+        worker.send(messages[200:])
+        expected = [(a["line"], a["rule"], a["seq"]) for a in plant_data.replayed(events, SETTINGS)]
+        for _ in range(2):
+            wait_for_no_lag(deployment)
+            assert plant_data.totals_of(worker.json("/api/lines")) == plant_data.totals(events)
+            raised = [(a["line"], a["rule"], a["seq"]) for a in worker.json("/api/alerts")]
+            assert sorted(raised) == sorted(expected) != []
+            deployment.empty_store()
 
 
 def test_a_simulated_plant_stays_out_of_the_input_topic_unless_told(deployment, tmp_path):

@@ -6,22 +6,23 @@ import click
 import numpy as np
 
 from benchmarks.detection import accuracy, compare, report
-from benchmarks.detection.ours import WATCHED
-from benchmarks.detection.scenarios import ITEMS, LOTS, ON_ITEMS, ON_LOTS, VARYING
+from benchmarks.detection.ours import WATCHED, SteadyLine
+from benchmarks.detection.scenarios import ITEMS, LOTS, ON_ITEMS, ON_LOTS, STEADY, VARYING
 
 SETTINGS = (100, 500, 5000, 50_000)
 
 
 @click.command()
-@click.option("--seed", default=0, show_default=True)
+@click.option("--seed", default=150, show_default=True)
 @click.option("--quick", is_flag=True, help="A tenth of the simulation, for a rough look.")
 @click.option("--plot", type=click.Path(dir_okay=False, path_type=Path), help="A PNG to write.")
 def main(seed: int, quick: bool, plot: Path | None) -> None:
     """Print the tables of docs/alerts.md. Delays are in expected defects at the base rate."""
     effort = compare.Effort(2e5, 100) if quick else compare.Effort(2e6, 1000)
     rng = np.random.default_rng(seed)
-    young = {s: accuracy.accuracy(s, rng, effort.trials) for s in ON_LOTS if s.expected > 1}
-    click.echo(f"After {accuracy.YOUNG_LOTS} lots\n\n{report.young_lines(young)}")
+    young = {s: accuracy.accuracy(s, rng, effort.trials) for s in STEADY}
+    later = {s: SteadyLine(s, rng).run(2.5 * effort.steady_defects)["all"] for s in STEADY}
+    click.echo(f"After {accuracy.YOUNG_LOTS} lots\n\n{report.steady_lines(young, later)}")
     drifts = {s: accuracy.forecasts(s, rng, effort.trials // 2) for s in (ITEMS, LOTS, VARYING)}
     click.echo(f"\ndrift\n\n{report.drifts(drifts)}")
 

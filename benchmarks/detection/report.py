@@ -48,7 +48,7 @@ def comparison(results: Sequence[Result], watched: str = "any") -> str:
     return _table(["line", "defects per false cause", *rivals], rows)
 
 
-def young_lines(found: dict[Scenario, Accuracy]) -> str:
+def steady_lines(found: dict[Scenario, Accuracy], later: dict[Scenario, float]) -> str:
     rows = [
         [
             s.name,
@@ -56,11 +56,12 @@ def young_lines(found: dict[Scenario, Accuracy]) -> str:
             f"{a.coverage:.0%}",
             f"{a.variation:.2f}",
             f"{a.false_causes:.2f}",
+            _round(later[s]),
         ]
         for s, a in found.items()
     ]
     head = ["line", "`current` ÷ truth", "interval holds it", "`lot_variation`"]
-    return _table([*head, "false causes so far"], rows)
+    return _table([*head, "false causes so far", "later: defects per false cause"], rows)
 
 
 def drifts(found: dict[Scenario, Forecasts]) -> str:

@@ -119,13 +119,28 @@ VARYING = Scenario("lots of 400 at 1.5%, varying by 0.25", "beta", 0.015, 400, 0
 SKEWED = Scenario("lots of 400, varying by 1, lognormal", "beta", 0.015, 400, 1, "lognormal")
 SPIKY = Scenario("lots of 200 at 0.4%, one in 12 at 25%", "beta", 0.0245, 200, 2.775, "spiky")
 
+EVEN = Scenario("lots of 400 at 1.5%", "beta", 0.015, 400)
+POISSON_VARYING = Scenario(
+    "Poisson, 5, varying by 0.5, lognormal", "gamma", 0.5, 10, 0.5, "lognormal"
+)
+
+# The later ones are where the rate of false causes is furthest from the setting.
+STEADY = (
+    EVEN,
+    VARYING,
+    SKEWED,
+    POISSON_VARYING,
+    SPIKY,
+    Scenario("lots of 400, varying by 1, spiky", "beta", 0.015, 400, 1, "spiky"),
+    Scenario("lots of 150 at 1%, varying by 0.5, spiky", "beta", 0.01, 150, 0.5, "spiky"),
+    Scenario("lots of 20,000 at 2%, varying by 0.25", "beta", 0.02, 20_000, 0.25),
+)
 ON_ITEMS = (
     Scenario("items at 0.1%", "beta", 1e-3, 1),
     ITEMS,
     Scenario("items at 20%", "beta", 0.2, 1),
 )
 ON_LOTS = (
-    Scenario("lots of 500 at 0.1%", "beta", 1e-3, 500),
     LOTS,
     Scenario("lots of 50 at 20%", "beta", 0.2, 50),
     VARYING,
@@ -134,5 +149,5 @@ ON_LOTS = (
     SPIKY,
     POISSON,
     Scenario("Poisson, 5 an event", "gamma", 0.5, 10),
-    Scenario("Poisson, 5, varying by 0.5, lognormal", "gamma", 0.5, 10, 0.5, "lognormal"),
+    POISSON_VARYING,
 )

@@ -157,6 +157,9 @@ class _Sentence:
     def _rate(self, rate: float) -> str:
         return format_rate(rate, self.model)
 
+    def _reads_no_higher(self, rate: float, other: float) -> bool:
+        return rate <= other or self._rate(rate) == self._rate(other)
+
     def _rise(self, rise: float) -> str:
         return self._rate(rise).replace("%", " percentage points")
 
@@ -167,10 +170,11 @@ class _Sentence:
         )
         if upper - lower < ROUGH * (min(rate, 1 - rate) if self.model == "beta" else rate):
             return f"about {self._rate(rate)}"
-        if self.rule == "shift_up":
-            lower = max(lower, self.before)
-        elif self.rule == "shift_down":
-            upper = min(upper, self.before)
+        # A range that took in the earlier rate would read as no change.
+        if self.rule == "shift_up" and self._reads_no_higher(lower, self.before):
+            return f"at most {self._rate(upper)}"
+        if self.rule == "shift_down" and self._reads_no_higher(self.before, upper):
+            return f"no less than {self._rate(lower)}"
         if lower < upper / 20 and self.rule != "shift_up":
             return f"under {self._rate(upper)}"
         return f"between {self._rate(lower)} and {self._rate(upper)}"

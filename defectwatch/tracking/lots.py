@@ -10,11 +10,13 @@ from defectwatch.tracking import evidence, mixture, variation
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.dtypes import Outbox, Track, Tuning
 from defectwatch.tracking.lot_rules import FREAK, ORDINARY, OUTLYING, judge_lot
+from defectwatch.tracking.signals import MIN_DEFECTS, missing_defects
 
 HABIT_LOTS = 60  # outliers this close together are a habit
-HABIT_SHIFTS = 2.5  # and so are more shifts than this, in about as many lots
+HABIT_SHIFTS = 2.5  # and so are more shifts to and fro than this, in about as many lots
 MAX_WAIT_LOTS = 15  # a shift that takes longer to show is too small to pass for variation
 YOUNG_LOTS = 10  # until then, lots that differ are likelier to vary than to have shifted
+BLIND_DEFECTS = 7.0  # with so many missing, the inspection may have failed
 FAR_MORE_VARIED = 0.5  # a fall in the worth of a lot that makes the runs' weights worthless
 
 # `Track.outliers`
@@ -77,10 +79,19 @@ def _settle_outliers(track: Track) -> bool:
 
 
 @compiled
-def note_shift(track: Track) -> None:
+def _may_be_blind(track: Track, count: float) -> bool:
+    """A dead camera's lots, and its first once mended, would pass for wild variation."""
+    if count == 0 and track.clean_a >= MIN_DEFECTS and missing_defects(track) > BLIND_DEFECTS:
+        return True
+    has_fallen = track.shift_direction < 0 and track.baseline_a < BLIND_DEFECTS
+    return bool(has_fallen and track.outliers != HABIT)
+
+
+@compiled
+def note_shift(track: Track, direction: int) -> None:
     """The last lots were the start of a shift, so they tell nothing of variation."""
     track.outliers, track.moments = NONE, track.calm_moments
-    if track.lots_seen:
+    if track.lots_seen and direction != track.shift_direction:
         track.recent_shifts += 1
 
 
@@ -105,6 +116,9 @@ def take_in_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size
         return verdict >= OUTLYING
 
     track.since_outlier += age
+    if _may_be_blind(track, count):
+        variation.reweigh(track, variation.usual_rate(track))
+        return False
     is_calm = evidence.is_calm(track, tuning) or track.lots_waited > MAX_WAIT_LOTS
     track.lots_waited = 0.0 if is_calm else track.lots_waited + age
     is_far_more = is_calm and _settle_outliers(track)

@@ -2,6 +2,7 @@
 
 import math
 
+from defectwatch.tracking import variation
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of, normal_cdf, score_above, score_of
 from defectwatch.tracking.dtypes import LIMIT, REPAIRED, SHIFT_UP, Outbox, Track, Tuning
@@ -42,14 +43,33 @@ def note_healthy(track: Track, tuning: Tuning) -> None:
 
 
 @compiled
+def _weighed_at(track: Track, rate: float) -> tuple[float, float]:
+    """The baseline, with its lots worth no more than they would be at this rate.
+
+    Lots count for more at a lower rate, so one lucky lot would vouch for itself.
+    """
+    a, b, size = track.baseline_a, track.baseline_b, track.lots_size
+    if size == 0:
+        return a, b
+    there = variation.discount(track, variation.cautious_correlation(track, rate), size)
+    factor = min(variation.discount(track, track.correlation, size) / there, 1.0)
+    return variation.scaled(track, a, b, track.baseline_seq, factor)
+
+
+@compiled
 def _has_worked(track: Track, tuning: Tuning) -> bool:
     beta, a, b = beta_of(track), track.baseline_a, track.baseline_b
     limit = _observed_limit(track, tuning)
     if mean_of(beta, a, b) > limit or track.firing >> LIMIT & 1:
         return False
     if track.healthy_a < MIN_DEFECTS:
-        return limit > 0 and score_of(beta, a, b, limit) > SURE_SCORE
-    return score_above(beta, a, b, track.healthy_a, track.healthy_b / AS_GOOD) < -SURE_SCORE
+        if not limit > 0:
+            return False
+        a, b = _weighed_at(track, limit)
+        return score_of(beta, a, b, limit) > SURE_SCORE
+    worst_a, worst_b = track.healthy_a, track.healthy_b / AS_GOOD
+    a, b = _weighed_at(track, mean_of(beta, worst_a, worst_b))
+    return score_above(beta, a, b, worst_a, worst_b) < -SURE_SCORE
 
 
 @compiled

@@ -4,6 +4,7 @@ import math
 
 from defectwatch.tracking import evidence
 from defectwatch.tracking.compiling import compiled
+from defectwatch.tracking.conjugate import mean_of, score_of
 from defectwatch.tracking.dtypes import SHIFT_DOWN, SHIFT_UP, Outbox, Run, Signal, Track, Tuning
 from defectwatch.tracking.inspection import true_mean_of
 from defectwatch.tracking.lots import note_shift
@@ -14,6 +15,7 @@ MIN_SHIFT = 1.15  # in the odds
 UNDO_GAIN = 3.0  # a shift is taken back when the odds on the oldest run have grown this much
 # Wider than a 95% interval, as an alert comes just when chance has made the change look large.
 RANGE_SDS = 2.5
+SURE = 4.0  # a normal score; high, as the run was picked for being low
 
 
 @compiled
@@ -54,6 +56,16 @@ def _shifted_run(track: Track, direction: int) -> int:
 
 
 @compiled
+def _needs_silence(track: Track, run: Run, before_a: float, before_b: float) -> bool:
+    """Whether a fall is in doubt without the events since the last defect."""
+    if not rests_on_silence(track, run):
+        return False
+    beta, earlier = beta_of(track), run.b - track.clean
+    before = mean_of(beta, before_a, before_b)
+    return earlier <= 0 or score_of(beta, run.a, earlier, before) < SURE
+
+
+@compiled
 def _did_not_last(track: Track, oldest: Run) -> bool:
     """Whether the last shift was chance: the line is again likely to be as it was before."""
     if oldest.since_seq >= track.baseline_seq or oldest.weight <= max(track.undo_weight, 0.5):
@@ -80,7 +92,7 @@ def judge_shift(track: Track, tuning: Tuning, outbox: Outbox) -> None:
     _make_baseline(track, run)
     track.undo_odds = before_a / before_b
     track.undo_weight = UNDO_GAIN * oldest.weight / (1 + (UNDO_GAIN - 1) * oldest.weight)
-    note_shift(track)
+    note_shift(track, direction)
     track.watches_drift = direction > 0
     if direction < 0:
         track.block_count = 0
@@ -91,4 +103,4 @@ def judge_shift(track: Track, tuning: Tuning, outbox: Outbox) -> None:
         if is_on(tuning, rule):
             signal = fire(track, outbox, rule, direction, run.since_seq, run.since_time_s)
             note_rates(track, tuning, signal, before_a, before_b)
-            signal.unconfirmed = direction < 0 and rests_on_silence(track, run)
+            signal.unconfirmed = direction < 0 and _needs_silence(track, run, before_a, before_b)

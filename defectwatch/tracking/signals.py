@@ -31,10 +31,16 @@ def is_on(tuning: Tuning, rule: int) -> bool:
 
 
 @compiled
+def missing_defects(track: Track) -> float:
+    """How many were to be expected since the last one."""
+    return float(track.clean * mean_of(beta_of(track), track.clean_a, track.clean_b))
+
+
+@compiled
 def rests_on_silence(track: Track, run: Run) -> bool:
     """Whether a dead camera, which may have died a defect or two into it, explains a better run."""
-    missing = track.clean * mean_of(beta_of(track), track.clean_a, track.clean_b)
-    return bool(track.clean > 0 and (run.since_seq >= track.clean_seq or missing > 2))
+    is_all_clean = run.since_seq >= track.clean_seq
+    return bool(track.clean > 0 and (is_all_clean or missing_defects(track) > 2))
 
 
 @compiled

@@ -100,7 +100,8 @@ def note_size(track: Track, size: float) -> None:
 @compiled
 def _take_over(track: Track) -> None:
     """Go on from a `variation` that another tracker learned."""
-    rate, moments = usual_rate(track), track.moments
+    moments = track.moments
+    rate = usual_rate(track) if track.seq > track.first_seq else 0.0  # a reset leaves none
     track.correlation = correlation(track, track.variation, rate)
     moments.weight = track.lots_scored = moments.weight or min(track.lots_scored, TAKEN_OVER_LOTS)
     moments.square = track.variation / (1 + beta_of(track) * track.variation * rate * (1 - rate))
@@ -170,7 +171,7 @@ def weakened(track: Track, a: float, b: float, factor: float) -> tuple[float, fl
 
 
 @compiled
-def _scaled(track: Track, a: float, b: float, since_seq: int, factor: float) -> tuple[float, float]:
+def scaled(track: Track, a: float, b: float, since_seq: int, factor: float) -> tuple[float, float]:
     """A run's (a, b), with its data weighed `factor` times as much."""
     if since_seq <= track.first_seq:
         prior_a, prior_b = min(a, track.prior_a), min(b, track.prior_b)
@@ -194,8 +195,8 @@ def reweigh(track: Track, rate: float) -> float:
         factor = min(factor, max((track.size - track.late_size) / max(counted, 1e-300), 1.0))
     for i in range(track.run_count):
         run = track.runs[i]
-        run.a, run.b = _scaled(track, run.a, run.b, run.since_seq, factor)
-    track.baseline_a, track.baseline_b = _scaled(
+        run.a, run.b = scaled(track, run.a, run.b, run.since_seq, factor)
+    track.baseline_a, track.baseline_b = scaled(
         track, track.baseline_a, track.baseline_b, track.baseline_seq, factor
     )
     for i in range(track.block_count):

@@ -117,7 +117,11 @@ def test_a_repair_is_judged_against_the_last_healthy_rate():
 
 @pytest.mark.parametrize(
     ("hour_s", "pace", "when"),
-    [(3600, "0.24 percentage points a day", "1970-01-1"), (np.nan, "every 10 events", "event ")],
+    [
+        (3600, "0.24 percentage points a day", "1970-01-1"),
+        (np.nan, "every 10 events", "event "),
+        (0.001, "every 10 events", "event "),
+    ],
 )
 def test_a_drift_gives_its_pace_and_when_the_limit_will_be_reached(hour_s, pace, when):
     line = Line(limit=0.03)
@@ -130,3 +134,12 @@ def test_a_drift_gives_its_pace_and_when_the_limit_will_be_reached(hour_s, pace,
     drift = drift_of(signal)
     assert drift.earliest.seq < drift.likeliest.seq < drift.latest.seq
     assert drift.likeliest.seq == pytest.approx(301, abs=10)
+
+
+def test_a_range_never_takes_in_the_rate_that_was_left():
+    line = steady()
+    (rise,) = (s for s in line.signals([20] * 9, 1000) if tracking.RULES[s["rule"]] == "shift_up")
+    rise["after_lower"], rise["after_upper"] = 0.01004, 0.04
+    assert "rose from 1% to at most 4% since" in describe("a", rise, line.settings)
+    rise["rule"], rise["rate_before"] = tracking.RULES.index("shift_down"), 0.03
+    assert "fell from 3% to no less than 1% since" in describe("a", rise, line.settings)

@@ -228,3 +228,16 @@ def test_few_outliers_of_real_moulding_machines_come_in_their_first_lots(shared_
         signals = Line().signals((sizes - good)[:10], sizes[:10])
         early += rules(said(signals[~signals["for_information"]]))
     assert early.count("outlier") <= 2
+
+
+@pytest.mark.parametrize(("size", "variation"), [(400, 0.3), (8000, 0.6)])
+@pytest.mark.parametrize("dead_lots", [20, 300])
+def test_a_dead_camera_teaches_no_variation(fresh, size, variation, dead_lots):
+    learned = []
+    for _ in range(100):
+        line = Line()
+        line.feed(noisy_lots(fresh, 200, size, 0.015, variation), size)
+        line.feed([*[0] * dead_lots, *noisy_lots(fresh, 30, size, 0.015, variation)], size)
+        learned.append(line.now["lot_variation"])
+    assert np.median(learned) == pytest.approx(variation, rel=0.15)
+    assert max(learned) < 1 + variation

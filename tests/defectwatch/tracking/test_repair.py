@@ -77,3 +77,12 @@ def test_no_verdict_is_told_where_its_rule_is_off(rng):
         run(line, rng, 0.005, 60_000)
         line.reset()
         assert rule not in rules(line.feed(rng.random(30_000) < rate))
+
+
+@pytest.mark.parametrize("limit", [None, 0.02])
+def test_one_lucky_lot_of_a_wild_line_is_no_sure_repair(fresh, limit):
+    line = Line(limit=limit)
+    line.feed(fresh.binomial(8000, (0.05 if limit else 0.015) * fresh.exponential(1, 200)), 8000)
+    line.reset()
+    assert "repaired" not in rules(line.feed([12], 8000))
+    assert "repaired" in rules(line.feed([12] * 10, 8000))

@@ -108,3 +108,11 @@ def test_rules_that_are_off_say_nothing_and_change_nothing(rng):
     for rule in RULES:
         rest = Line(limit=0.02, warn=0.015, rules_off=frozenset({rule})).feed(counts, 500)
         assert [a[:3] for a in rest] == [a[:3] for a in everything if a.rule != rule]
+
+
+def test_a_fall_that_many_defects_bear_out_is_confirmed_even_amid_a_clean_stretch():
+    line = Line(defects_per_false_alert=1e9)
+    line.feed([1, 0, 0, 0] * 2000)
+    assert line.feed([1, 0, 0, 0, 0, 0, 0] * 75) == []
+    fall, *_ = line.feed([0] * 200)
+    assert (fall.rule, fall.unconfirmed) == ("shift_down", False)

@@ -66,7 +66,8 @@ def _differences(
     made = difference(state.size, size, _wrap_reach(state, count, rollover), rollover)
     count_was_reset = count < state.count / 2 and state.count - count > JITTER
     fell_far = -made > min(max(state.size / 2, _ALWAYS_A_STEP_BACK), _LONGEST_STEP_BACK)
-    was_too_high = -made < state.size_step and size > reach(state) and count >= state.count
+    cannot_be_new = size > reach(state) or count > 2 * state.count_step + JITTER
+    was_too_high = -made < state.size_step and cannot_be_new and count >= state.count
     if made < 0 and size < state.size and (count_was_reset or fell_far) and not was_too_high:
         return _restart(state, count, size)
     if made <= 0:
@@ -75,8 +76,11 @@ def _differences(
         return _new_defects(state, count, 0.0, rollover), 0.0, doubt
     if size < state.size:
         state.cleared_s = state.time_s
-    state.size, state.size_before, state.is_behind = size, 0.0, False
     state.size_step = max(made, 0.9 * state.size_step)
+    may_have_wrapped = state.size_before and 0 < rollover - state.size_before <= reach(state)
+    if may_have_wrapped and _are_defects_back(state, count):
+        made += rollover - state.size_before  # so what looked like a reset was a rollover
+    state.size, state.size_before, state.is_behind = size, 0.0, False
     return _new_defects(state, count, made, rollover), made, SOUND
 
 
@@ -90,6 +94,12 @@ def _is_back_from_glitch(state: Any, count: float, size: float) -> bool:
         and count >= state.count_before - JITTER
         and (before <= FEW_ITEMS or size - state.size > 1.5 * state.size_step)
     )
+
+
+@compiled
+def _are_defects_back(state: Any, count: float) -> bool:
+    """From a glitch of their own counter."""
+    return bool(0 < state.count_before <= count and count - state.count > 1.5 * state.count_step)
 
 
 @compiled
@@ -137,8 +147,8 @@ def _restart(state: Any, count: float, size: float) -> tuple[float, float, int]:
 
 @compiled
 def _new_defects(state: Any, count: float, made: float, rollover: float) -> float:
-    if 0 < state.count_before <= count and count - state.count > 1.5 * state.count_step:
-        state.count, state.count_before = state.count_before, 0.0  # back from a glitch of its own
+    if _are_defects_back(state, count):
+        state.count, state.count_before = state.count_before, 0.0
     defects = difference(state.count, count, made + JITTER, rollover)
     if defects > 0:
         state.count, state.count_before = count, 0.0

@@ -21,10 +21,28 @@ FILE_EDITED = (
 )
 MAY_BE_REPEATS = (TOO_OLD_TO_TELL, FILE_EDITED)
 
+MAX_LANDMARKS = 8
+
 _SIGNIFICANT_BITS = 5
 
 _Digest = Annotated[str, Meta(max_length=32)]
 _Whole = Annotated[int, Meta(ge=0, le=2**53)]
+
+
+class Period(Struct, frozen=True, array_like=True, gc=False):
+    """From the earliest time of some rows to their latest."""
+
+    first_s: float
+    last_s: float
+    rows_at_last: _Whole = 0
+
+    def overlaps(self, other: "Period") -> bool:
+        """Not if one only ends as the other begins, as one day's file and the next may."""
+        return other.first_s < self.last_s and self.first_s < other.last_s
+
+    def holds(self, time_s: float, turn: int = 0) -> bool:
+        """`turn` is how many rows of that time come before this one."""
+        return self.first_s <= time_s and (time_s, turn) < (self.last_s, self.rows_at_last)
 
 
 class FileInfo(Struct, frozen=True, omit_defaults=True):
@@ -34,8 +52,10 @@ class FileInfo(Struct, frozen=True, omit_defaults=True):
     path: _Digest  # of where it is
     is_plain: bool = False  # whether its rows say so little that they could be another file's
     is_open: bool = False  # whether its last row has no line end, and so may be half written
-    first_s: float = 0  # the line's earliest and latest time in it, if it has times
-    last_s: float = 0
+    period: Period | None = None  # of all its rows, if they have times
+    line_period: Period | None = None
+    # The time and digest of the line's first rows that no unrelated file is likely to have.
+    landmarks: Annotated[tuple[tuple[float, _Whole], ...], Meta(max_length=MAX_LANDMARKS)] = ()
 
 
 class Stamp(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -43,6 +63,7 @@ class Stamp(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     origin: _Digest  # the same for all versions of one file, where the file alone can show that
     place: _Whole  # from 1, at the end of the file that is its oldest
     row: _Whole  # a digest of its text, and of how many rows before it have the same
+    turn: _Whole = 0  # how many rows of its line and time have an earlier place
     is_last: bool = False  # of its line
     file: FileInfo | None = None
 

@@ -17,7 +17,7 @@ _LONGEST_STEP_BACK = 1000.0
 _LONGEST_DEFECT_STEP_BACK = 100.0
 
 # Why a reading, or a part of what it shows, is not counted.
-SOUND, NOT_BORNE_OUT, NO_BASELINE, RESTARTED, WENT_BACK, IMPOSSIBLE, INCOMPLETE = range(7)
+SOUND, NOT_BORNE_OUT, NO_BASELINE, RESTARTED, WENT_BACK, IMPOSSIBLE, INCOMPLETE, PAST = range(8)
 
 
 @compiled
@@ -25,7 +25,7 @@ def rises(state: Any, count: float, size: float, rollover: float) -> tuple[float
     """By how much the defects and the items have risen, taken at face value."""
     last_size = state.size_before if _is_back_from_glitch(state, count, size) else state.size
     last_count = state.count_before if 0 < state.count_before <= count else state.count
-    made = difference(last_size, size, _wrap_reach(state, count, rollover), rollover)
+    made = _made(state, last_size, count, size, rollover)
     return difference(last_count, count, max(made, 0.0) + JITTER, rollover), made
 
 
@@ -63,7 +63,7 @@ def _differences(
         state.size, state.size_before = state.size_before, 0.0
         state.count, state.count_before = max(state.count, state.count_before), 0.0
 
-    made = difference(state.size, size, _wrap_reach(state, count, rollover), rollover)
+    made = _made(state, state.size, count, size, rollover)
     count_was_reset = count < state.count / 2 and state.count - count > JITTER
     fell_far = -made > min(max(state.size / 2, _ALWAYS_A_STEP_BACK), _LONGEST_STEP_BACK)
     cannot_be_new = size > reach(state) or count > 2 * state.count_step + JITTER
@@ -100,6 +100,14 @@ def _is_back_from_glitch(state: Any, count: float, size: float) -> bool:
 def _are_defects_back(state: Any, count: float) -> bool:
     """From a glitch of their own counter."""
     return bool(0 < state.count_before <= count and count - state.count > 1.5 * state.count_step)
+
+
+@compiled
+def _made(state: Any, last_size: float, count: float, size: float, rollover: float) -> float:
+    made = difference(last_size, size, _wrap_reach(state, count, rollover), rollover)
+    # A reading that was too high may have taken the baseline through zero.
+    is_step_back = made > reach(state) and 0 < rollover - made < state.size_step
+    return made - rollover if is_step_back else made
 
 
 @compiled

@@ -20,6 +20,7 @@ from defectwatch.engine.counter_steps import (
     JITTER,
     NO_BASELINE,
     NOT_BORNE_OUT,
+    PAST,
     SOUND,
 )
 from defectwatch.engine.moments import ABSENT, count_and_size, is_whole
@@ -84,6 +85,7 @@ _MANY_DEFECTS = 1000.0  # fewer are believed at once if they are possible, so th
 _LONG_GAP = 20.0  # times the usual one
 _WRONG_CLOCK_S = 3600.0
 _STALE_TO_SHOW_A_CHANGE = 10
+_STALE_TO_REPORT = 15  # by then, a clock that has changed would have shown itself
 _READINGS_WAITED = 2
 
 
@@ -141,6 +143,8 @@ def _take(
     time_s = reading.time_s
     count, size = _filled_in(state, reading, rollover)
     if state.size >= 0 and _is_stale(state, count, size, reading, rollover, now_s):
+        if state.stale == _STALE_TO_REPORT and time_s < state.first_s:
+            n = _give(results, n, PAST, count, size, time_s)
         return _give(results, n, STALE, count, size, time_s)
     has_moved = _note_values(state, reading)
     if math.isnan(size):
@@ -254,7 +258,9 @@ def _is_stale(
     if made == 0:
         return True
     cannot_be_past = time_s > state.cleared_s and size > max(state.size, state.held_size)
-    follows_on = 0 < made <= steps.reach(state) and defects >= 0 and time_s != state.first_s
+    # Before any step is known, the one that is being held shows the pace.
+    most = max(steps.reach(state), 0.0 if state.size_step else 4 * (state.held_size - state.size))
+    follows_on = 0 < made <= most and defects >= 0 and time_s != state.first_s
     if cannot_be_past or (follows_on and not state.stale):
         state.stale = 0
         return False

@@ -19,6 +19,10 @@ _REASONS = {
     ),
     steps.WENT_BACK: "the counters went far back, so nothing counts until they catch up",
     steps.IMPOSSIBLE: "its defects are not counted, as they do not fit its items",
+    steps.PAST: (
+        "this and the counter readings around it are older than the line's last, and none of them "
+        "counts: send a counter's history oldest first, or check its source's clock"
+    ),
     steps.INCOMPLETE: (
         "it gives only one number, and the other has not been sent: check the names in [input]"
     ),

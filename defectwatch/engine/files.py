@@ -1,12 +1,14 @@
 """How far a line has counted each file that was sent to it."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from msgspec import Struct, structs
 
-from defectwatch.sent import FileInfo, Stamp, checkpoint
+from defectwatch.sent import FileInfo, Period, Stamp, checkpoint
 
 MAX_FILES = 32
+
+_LANDMARKS_THAT_TELL = 3
 
 
 class OpenRow(Struct, frozen=True, gc=False):
@@ -25,19 +27,24 @@ class FileMark(Struct, frozen=True, omit_defaults=True):
     origin: str
     file: FileInfo  # with only the prefix that a later version would have to match
     counted: int = 0  # the rows up to this place have been, by a `send` that came to its end
-    # Earlier versions settled the rows up to this place, and before this time. A new one there is
+    # Earlier versions settled the rows up to this place, and in this period. A new one there is
     # an old one that has changed.
     settled: int = 0
-    settled_s: float = 0
+    settled_period: Period | None = None
     open_row: OpenRow | None = None
 
 
 Marks = Mapping[str, FileMark]  # by version, oldest first
+HasCounted = Callable[[str, int], bool]  # whether the line remembers this row of this origin
 
 
-def with_file(marks: Marks, stamp: Stamp, file: FileInfo) -> dict[str, FileMark]:
+def with_file(
+    marks: Marks, stamp: Stamp, file: FileInfo, has_counted: HasCounted
+) -> dict[str, FileMark]:
     """The marks, with one for this version of the file as the newest."""
-    mark = marks.get(stamp.version) or _new_mark(list(marks.values()), stamp.origin, file)
+    mark = marks.get(stamp.version) or _new_mark(
+        list(marks.values()), stamp.origin, file, has_counted
+    )
     others = [(version, m) for version, m in marks.items() if version != stamp.version]
     if len(others) >= MAX_FILES:
         # A later version can stand for an earlier one, so those go first.
@@ -46,17 +53,22 @@ def with_file(marks: Marks, stamp: Stamp, file: FileInfo) -> dict[str, FileMark]
     return dict([*others, (stamp.version, mark)])
 
 
-def _new_mark(marks: list[FileMark], origin: str, file: FileInfo) -> FileMark:
+def _new_mark(
+    marks: list[FileMark], origin: str, file: FileInfo, has_counted: HasCounted
+) -> FileMark:
     whole_rows = checkpoint(max(0, file.rows - file.is_open))
-    kept = structs.replace(file, prefixes={whole_rows: file.prefixes.get(whole_rows, "")})
-    if shorter := [mark for mark in marks if _has_grown(mark.file, file)]:
+    prefixes = {whole_rows: file.prefixes.get(whole_rows, "")}
+    kept = structs.replace(file, prefixes=prefixes, landmarks=())
+    # Plain rows are known only by their path, so those that were since overwritten there are gone.
+    latest = {mark.file.path: mark for mark in marks}
+    standing = [mark for mark in marks if not mark.file.is_plain or latest[mark.file.path] is mark]
+    if shorter := [mark for mark in standing if _has_grown(mark.file, file)]:
         last = max(reversed(shorter), key=lambda mark: mark.file.rows)
         counted = max(mark.counted for mark in shorter)
         return structs.replace(last, file=kept, counted=counted, settled=counted)
     # Such as an export that was edited, or that holds only the last seven days.
-    if alike := [mark for mark in marks if mark.origin == origin or _overlaps(mark.file, file)]:
-        settled_s = max(mark.file.last_s if mark.counted else mark.settled_s for mark in alike)
-        return FileMark(alike[-1].origin, kept, settled_s=settled_s)
+    if alike := [m for m in marks if m.origin == origin or _shares_rows(m, file, has_counted)]:
+        return FileMark(alike[-1].origin, kept, settled_period=_settled(alike, file.line_period))
     return FileMark(origin, kept)
 
 
@@ -66,8 +78,31 @@ def _has_grown(old: FileInfo, new: FileInfo) -> bool:
     return is_longer and old.prefixes.items() <= new.prefixes.items()
 
 
-def _overlaps(old: FileInfo, new: FileInfo) -> bool:
-    return old.path == new.path and 0 < new.first_s < old.last_s and old.first_s < new.last_s
+def _shares_rows(mark: FileMark, new: FileInfo, has_counted: HasCounted) -> bool:
+    """The same times show that at one path. Elsewhere they may be another station's."""
+    old = mark.file
+    if not (old.period and old.line_period and new.period):
+        return False
+    landmarks = [row for time_s, row in new.landmarks if old.line_period.holds(time_s)]
+    if old.path == new.path:
+        return bool(landmarks) or old.period.overlaps(new.period)
+    return len(landmarks) >= _LANDMARKS_THAT_TELL and all(
+        has_counted(mark.origin, row) for row in landmarks
+    )
+
+
+def _settled(marks: list[FileMark], within: Period | None) -> Period | None:
+    """As much of `within` as these files have been counted for, and perhaps more."""
+    periods = [
+        period
+        for mark in marks
+        if mark.counted and within and (period := mark.file.line_period)
+        if period.first_s <= within.last_s and within.first_s <= period.last_s
+    ]
+    if not periods:
+        return None
+    last = max(periods, key=lambda period: (period.last_s, period.rows_at_last))
+    return structs.replace(last, first_s=min(period.first_s for period in periods))
 
 
 def grew_into(old: OpenRow, new: OpenRow) -> bool:

@@ -52,6 +52,9 @@ class IdWindow:
     def __len__(self) -> int:
         return self._length
 
+    def has(self, key: int, window: int) -> bool:
+        return _has(self._words, self._index, np.uint64(key), self._length - window)
+
     def since(self, end: int) -> NDArray[np.void]:
         """Those that came after it had been given `end`, as far as it still has them."""
         return self._records[max(0, self._length - (self.end - end)) : self._length]
@@ -255,6 +258,11 @@ def _sift(
             end += 1
             index[place] = _tag(event.id) | end
     return end - length, forgotten_s
+
+
+@allocating_entry_point
+def _has(words: NDArray[np.uint64], index: NDArray[np.uint32], key: np.uint64, oldest: int) -> bool:
+    return bool(index[_place(words.view(ID), index, key, oldest)])
 
 
 @allocating_entry_point

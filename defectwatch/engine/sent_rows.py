@@ -1,6 +1,7 @@
 """The rows of files: their ids, and what their files' marks add to the verdicts on those ids."""
 
 import math
+from functools import partial
 
 import numpy as np
 from msgspec import structs
@@ -10,7 +11,7 @@ from xxhash import xxh3_64_intdigest
 from defectwatch.engine.clocks import LATE
 from defectwatch.engine.files import MAX_FILES, FileMark, OpenRow, grew_into, with_file
 from defectwatch.engine.lines import Lines, Slots
-from defectwatch.engine.repeats import CHANGED, NEW, REPEAT, TOO_OLD
+from defectwatch.engine.repeats import CHANGED, NEW, REPEAT, TOO_OLD, RecentIds
 from defectwatch.events import Events
 from defectwatch.sent import AGAIN, Stamp, read_stamp
 
@@ -21,10 +22,16 @@ class SentRows:
     """Make one, sift its `ids` with its `doubtful_s`, and give the verdicts to `judge`."""
 
     def __init__(
-        self, lines: Lines, events: Events, slots: Slots, doubtful_s: NDArray[np.float64]
+        self,
+        lines: Lines,
+        recent: RecentIds,
+        events: Events,
+        slots: Slots,
+        doubtful_s: NDArray[np.float64],
     ) -> None:
         assert events.sent is not None
-        self._lines, self._events = lines, events
+        self._lines, self._recent, self._events = lines, recent, events
+        self._given: set[tuple[int, int]] = set()  # each slot and id so far, still to be sifted
         self.doubtful_s = doubtful_s
         self._by_text = np.zeros(len(events), bool)
         self._if_unknown = np.full(len(events), TOO_OLD, np.int8)
@@ -42,7 +49,9 @@ class SentRows:
     def _identify(self, event: int, text: str, slot: int, item: int, own_id: int) -> int:
         lines, stamp, is_again = self._lines, read_stamp(text), text.startswith(AGAIN)
         if stamp and stamp.file and not is_again:
-            lines.note(slot, files=with_file(lines.notes(slot).files, stamp, stamp.file))
+            has_counted = partial(self._has_counted, slot)
+            files = with_file(lines.notes(slot).files, stamp, stamp.file, has_counted)
+            lines.note(slot, files=files)
         marks = lines.notes(slot).files
         mark = marks.get(stamp.version) if stamp else None
         if is_again or (mark and not own_id and len(marks) < MAX_FILES):
@@ -52,7 +61,12 @@ class SentRows:
         if own_id or not stamp:
             return own_id
         self._by_text[event] = True
-        return xxh3_64_intdigest(f"{(mark or stamp).origin} {stamp.row} {item}".encode())
+        self._given.add((slot, key := _id_of((mark or stamp).origin, stamp.row, item)))
+        return key
+
+    def _has_counted(self, slot: int, origin: str, row: int) -> bool:
+        key, ids = _id_of(origin, row), self._recent.of(self._lines.name(slot))
+        return (slot, key) in self._given or ids.has(key, self._recent.window)
 
     def _apply_mark(
         self, event: int, slot: int, stamp: Stamp, mark: FileMark, has_id: bool
@@ -62,9 +76,11 @@ class SentRows:
             self._to_note.append((event, slot, stamp))
         if was_open:
             return
+        period = mark.settled_period
+        is_settled = period and period.holds(self._times_s[event], stamp.turn)
         if self._has_forgotten[event] and stamp.place <= mark.counted:
             self.doubtful_s[event], self._if_unknown[event] = -math.inf, REPEAT
-        elif not has_id and (stamp.place <= mark.settled or self._times_s[event] < mark.settled_s):
+        elif not has_id and (stamp.place <= mark.settled or is_settled):
             self.doubtful_s[event], self._if_unknown[event] = -math.inf, EDITED
 
     def judge(self, verdicts: NDArray[np.int8]) -> Events:
@@ -95,6 +111,10 @@ class SentRows:
                 verdicts[event] = EDITED
         is_open = mark.file.is_open and place == mark.file.rows
         return row if is_open and verdicts[event] == NEW else old
+
+
+def _id_of(origin: str, row: int, item: int = 0) -> int:
+    return xxh3_64_intdigest(f"{origin} {row} {item}".encode())
 
 
 def _as_open_row(events: Events, event: int, place: int) -> OpenRow:

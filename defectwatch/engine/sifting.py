@@ -35,7 +35,7 @@ def sift(lines: Lines, recent: RecentIds, events: Events, slots: Slots, now_s: f
         return Sifted(events, 0, [])
     # Only an event that is older than the line's newest can be one that has been forgotten.
     doubtful_s = np.where((events.order == BEHIND) | (events.order == LATE), events.time_s, np.inf)
-    sent = None if events.sent is None else SentRows(lines, events, slots, doubtful_s)
+    sent = None if events.sent is None else SentRows(lines, recent, events, slots, doubtful_s)
     if sent:
         events = structs.replace(events, id=sent.ids)
     forgotten_s, window = lines.forgotten_s(slots), recent.window

@@ -41,6 +41,11 @@ def repeated_after_s(time_s: Floats, zone: str) -> Floats:
     return again_s
 
 
+def is_midnight(time_s: float, zone: str | None) -> bool:
+    """Locally or in UTC, as a date with no time of day is."""
+    return not time_s % DAY_S or bool(zone and not (time_s + _offset_s(int(time_s), zone)) % DAY_S)
+
+
 def _changes_around(time_s: Floats, zone: str) -> tuple[int, list[_Change]]:
     """A moment before these times, and the zone's changes from then until after them."""
     known = time_s[(time_s >= -DAY_S) & (time_s < LATEST_S + DAY_S)]

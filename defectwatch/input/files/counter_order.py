@@ -15,8 +15,13 @@ from defectwatch.input.files.read_rows import ReadRows
 
 MAX_ROWS = 4_000_000  # their readings are held in memory; a longer file goes by its times alone
 
+_JITTER = 3  # a defect counter may fall by so many, as items are reworked
+
 _READING = np.dtype(
-    [("line", np.int32), ("place", np.int32), ("time_s", np.float64), ("made", np.float64)]
+    [
+        *[(name, np.int32) for name in ("line", "place")],
+        *[(name, np.float64) for name in ("time_s", "made", "defects")],
+    ]
 )
 
 
@@ -49,6 +54,7 @@ def _readings(part: ReadRows, codes: dict[str, int]) -> NDArray[Any]:
     readings["time_s"] = part.rows["time_s"][events.row].clip(0)
     has_only_good = events.good is not None and np.isnan(events.size).all()
     readings["made"] = events.good if has_only_good else events.size
+    readings["defects"] = events.count
     return readings
 
 
@@ -79,12 +85,19 @@ def _true_order(own: NDArray[Any], rollover: int | None) -> Codes | None:
     def rises(order: Codes) -> Floats:
         return wrapped(np.diff(own["made"][order]))
 
+    def follow_on(order: Codes) -> Mask:
+        """A counter that rolls over often may fit by chance, but then the defects fall."""
+        return usual.fit(rises(order)) & ~(wrapped(np.diff(own["defects"][order])) < -_JITTER)
+
     chain = (~np.isnan(own["made"])).nonzero()[0]
     if len(chain) < 3 or _are_listed_apart(own, chain):
         return None
     usual = _Usual.of(rises(chain))
-    steps_s = abs(np.diff(own["time_s"][chain]))
-    links = usual.fit(abs(rises(chain))).astype(int) + _Usual.of(steps_s).fit(steps_s)
+    direction = 1 if np.sign(rises(chain)).sum() >= 0 else -1
+    chain = chain[::direction]
+    ring = np.append(chain, chain[0])
+    steps_s = np.diff(own["time_s"][ring])
+    links = follow_on(ring) | _Usual.of(steps_s).fit(steps_s)
     stands_at = np.arange(len(own))
     stands_at[chain] = chain[_originals(own[chain], links)]
     # A row that comes twice, or one garbage reading, says nothing about the order.
@@ -95,16 +108,14 @@ def _true_order(own: NDArray[Any], rollover: int | None) -> Codes | None:
     chain = np.delete(chain, is_spike.nonzero()[0] + 1)
     if len(chain) < 3:
         return None
-    direction = 1 if np.sign(rises(chain)).sum() >= 0 else -1
-    chain = chain[::direction]
 
     ring = np.append(chain, chain[0])
-    first = _start(rises(ring), np.diff(own["time_s"][ring]), usual)
+    first = _start(rises(ring), np.diff(own["time_s"][ring]), ~follow_on(ring))
     chain = np.roll(chain, -first)
-    follows_on = usual.fit(rises(chain))
+    follows_on = follow_on(chain)
     by_time = np.sort(chain)
     by_time = by_time[np.argsort(own["time_s"][by_time], kind="stable")]
-    gain = follows_on.sum() - usual.fit(rises(by_time)).sum()
+    gain = follows_on.sum() - follow_on(by_time).sum()
     clock_went_back = (follows_on & (np.diff(own["time_s"][chain]) < 0)).any()
     if gain < 0 or (gain == 0 and not clock_went_back):
         return None
@@ -118,10 +129,12 @@ def _are_listed_apart(own: NDArray[Any], chain: Codes) -> bool:
     return bool(outside > max(2, (len(own) - len(chain)) / 2))
 
 
-def _originals(readings: NDArray[Any], links: Codes) -> Codes:
-    """For each reading, the copy of it that is best linked to its neighbours in the file."""
-    linked = np.append(links, 0) + np.append(0, links)
-    order = np.lexsort((-linked, readings["made"], readings["time_s"]))
+def _originals(readings: NDArray[Any], links: Mask) -> Codes:
+    """For each reading, its copy in the longest run. Each link is to the next, round the end."""
+    runs = np.append(0, np.cumsum(~links[:-1]))
+    if links[-1]:
+        runs[runs == runs[-1]] = 0
+    order = np.lexsort((-np.bincount(runs)[runs], readings["made"], readings["time_s"]))
     is_new = (np.diff(readings["time_s"][order]) != 0) | (np.diff(readings["made"][order]) != 0)
     firsts = np.maximum.accumulate(np.arange(len(order)) * np.append(True, is_new))
     originals = np.empty_like(order)
@@ -129,10 +142,9 @@ def _originals(readings: NDArray[Any], links: Codes) -> Codes:
     return originals
 
 
-def _start(rises: Floats, steps_s: Floats, usual: _Usual) -> int:
+def _start(rises: Floats, steps_s: Floats, counter_jumps: Mask) -> int:
     """Where a ring starts, or 0 if this is none. The last step is from the end to the top."""
     time_jumps = (steps_s < 0) | (steps_s > 2 * _Usual.of(steps_s).most)
-    counter_jumps = ~usual.fit(rises)
     seams = time_jumps & counter_jumps
     if time_jumps[-1] and (counter_jumps[-1] or not seams.any()):
         return 0

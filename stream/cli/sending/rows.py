@@ -63,7 +63,7 @@ class RowSender:
                 yield from self._send_run(self._run_of(block, block.read()), ids, skip)
             return
         salt = uuid.uuid4().hex if anew else ""
-        stamper = Stamper(Path(self._file.name), self._file.size, self._mapping.sheet, salt)
+        stamper = Stamper(Path(self._file.name), self._file.size, self._mapping, salt)
         # The first row's stamp describes the whole file, so the rows wait on disk until it is read.
         with tempfile.TemporaryFile() as waiting:
             runs = 0

@@ -11,11 +11,15 @@ from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
 
 from defectwatch.events import Events
 from defectwatch.input.files.block import Block
-from defectwatch.sent import FileInfo, Stamp, checkpoint
+from defectwatch.input.zones import is_midnight
+from defectwatch.sent import FileInfo, Period, Stamp, checkpoint
+from defectwatch.settings.input import InputSettings
+from stream.cli.sending.outlines import Outline, Outlines
 
-# Rows that change fewer times than this, and have no times to tell them by, are plain.
-_CHANGES_THAT_TELL = 8
-_DATE_ONLY_S = 900  # midnight, in any zone, is a multiple of this
+# Rows of one time are plain until they have changed so often: the fewer, the more the time says.
+_CHANGES_WITH_NO_TIME_OF_DAY = 8
+_CHANGES_AT_A_ROUND_TIME = 2
+_ROUND_TIME_S = 900  # such as a shift's start, which other stations' files have too
 
 _encode = msgspec.json.Encoder().encode
 
@@ -23,20 +27,18 @@ _encode = msgspec.json.Encoder().encode
 class Stamper:
     """`add` each block, in the order of sending. Then `stamps` has one for each of their rows.
 
-    `salt` makes this file unlike any other. `sheet` tells apart the tables of one path.
+    `salt` makes this file unlike any other.
     """
 
-    def __init__(self, path: Path, size: int, sheet: str | None, salt: str) -> None:
+    def __init__(self, path: Path, size: int, mapping: InputSettings, salt: str) -> None:
         self._path, self._size, self._salt = path, size, salt.encode()
-        self._where = os.fsencode(f"{salt} {sheet} {path.resolve()}")
+        self._where = os.fsencode(f"{salt} {mapping.sheet} {path.resolve()}")
         self._numbers: list[NDArray[np.int64]] = []
         self._hashes: list[NDArray[np.uint64]] = []
         self._times_s: list[NDArray[np.float64]] = []
         self._count = 0
         self._last_row = (0, b"")  # as the file has them: its number and its text
-        self._firsts: dict[str, int] = {}  # of each line: its first and last row, in sending order
-        self._lasts: dict[str, int] = {}
-        self._spans_s: dict[str, tuple[float, float]] = {}
+        self._zone, self._outlines = mapping.timezone, Outlines(mapping.timezone)
         self._has_several_lines_in_a_row = False
 
     def add(self, block: Block, events: Events) -> None:
@@ -49,19 +51,7 @@ class Stamper:
         last = int(numbers.argmax())
         self._last_row = max(self._last_row, (int(numbers[last]), block.raw(last)))
         self._has_several_lines_in_a_row |= events.item is not None
-
-        rows, spans_s = np.full((2, len(events.lines)), -1), np.full((2, len(events.lines)), np.nan)
-        rows[0, events.line[::-1]], rows[1, events.line] = events.row[::-1], events.row
-        np.fmin.at(spans_s[0], events.line, events.time_s)
-        np.fmax.at(spans_s[1], events.line, events.time_s)
-        for name, first, last, first_s, last_s in zip(
-            events.lines, *(rows + self._count).tolist(), *spans_s.tolist(), strict=True
-        ):
-            self._firsts.setdefault(name, first)
-            self._lasts[name] = last
-            if first_s >= 0:
-                before = self._spans_s.get(name, (first_s, last_s))
-                self._spans_s[name] = (min(before[0], first_s), max(before[1], last_s))
+        self._outlines.add(events, self._count)
         self._count += len(numbers)
 
     def stamps(self) -> Iterator[str]:
@@ -73,24 +63,31 @@ class Stamper:
         file, version, origin = self._describe(hashes, times_s, is_newest_first)
         places, rows = np.empty((2, self._count), np.int64)
         places[in_file], rows[in_file] = np.arange(1, self._count + 1), _row_digests(hashes)
-        lines = {row: name for name, row in self._firsts.items()}
-        lasts = set(self._lasts.values())
+        outlines, turns = self._outlines.finish(places)
+        file = msgspec.structs.replace(file, period=_whole_period(outlines))
+        firsts = {outline.first_row: outline for outline in outlines}
+        lasts = {outline.last_row for outline in outlines}
         if self._has_several_lines_in_a_row:
             lasts = {max(lasts, default=0)}
-        for index, (place, row) in enumerate(zip(map(int, places), map(int, rows), strict=True)):
+        for index in range(self._count):
             its_file = None
-            if index in lines:
-                first_s, last_s = self._spans_s.get(lines[index], (0, 0))
-                its_file = msgspec.structs.replace(file, first_s=first_s, last_s=last_s)
-            yield _encode(Stamp(version, origin, place, row, index in lasts, its_file)).decode()
+            if outline := firsts.get(index):
+                marks = tuple((time_s, int(rows[row])) for time_s, row in outline.landmarks)
+                its_file = msgspec.structs.replace(
+                    file, line_period=outline.period, landmarks=() if self._salt else marks
+                )
+            numbers = places.item(index), rows.item(index), turns.item(index)
+            yield _encode(Stamp(version, origin, *numbers, index in lasts, its_file)).decode()
 
     def _describe(
         self, hashes: NDArray[np.uint64], times_s: NDArray[np.float64], is_newest_first: bool
     ) -> tuple[FileInfo, str, str]:
         """Plain rows could be any file's, so their digests also cover where the file is."""
         second_time = _first(np.abs(times_s - np.fmin.reduce(times_s[:1])) > 0)
-        changes = np.flatnonzero(np.diff(hashes))[_CHANGES_THAT_TELL - 1 :] + 1
-        plain_rows = min(second_time, _first(times_s % _DATE_ONLY_S > 0), *changes[:1].tolist())
+        changes = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
+        plain_rows = min(
+            [second_time, *changes[self._changes_that_tell(times_s[0]) :][:1].tolist()]
+        )
         digest, done, digests = xxh3_64(self._salt), 0, {}
         for rows in sorted({*_checkpoints(len(hashes)), len(hashes)}):
             digest.update(hashes[done:rows].tobytes())
@@ -113,11 +110,22 @@ class Stamper:
         )
         return file, version, origin
 
+    def _changes_that_tell(self, time_s: float) -> int:
+        if not time_s > 0 or is_midnight(time_s, self._zone):
+            return _CHANGES_WITH_NO_TIME_OF_DAY
+        return 0 if time_s % _ROUND_TIME_S else _CHANGES_AT_A_ROUND_TIME
+
     def _ends_within_a_row(self) -> bool:
         """A JSON object shows by itself that it is whole."""
         with self._path.open("rb") as file:
             file.seek(max(0, self._size - 1))
             return b"}" != file.read(1) == self._last_row[1][-1:]
+
+
+def _whole_period(outlines: list[Outline]) -> Period | None:
+    if periods := [outline.period for outline in outlines if outline.period]:
+        return Period(min(each.first_s for each in periods), max(each.last_s for each in periods))
+    return None
 
 
 def _first(flags: NDArray[np.bool_]) -> int:

@@ -1,11 +1,13 @@
 """A file counts as far as it has not been counted, whatever has been done to it."""
 
 import os
+import time
 
 import pytest
 
 from defectwatch.engine.files import MAX_FILES
 from defectwatch.errors import DefectwatchError
+from stream.cli.sending.destination import Delivery
 from tests.harness.clocked import NOW_S, ClockedService, send_file
 
 HEADER = "line,ts,inspected,defective\n"
@@ -106,6 +108,99 @@ def test_an_export_of_the_last_days_or_by_line_counts_only_what_is_new(send, ser
         send(lots(10 * day, 10 * day + 70) + lots(0, 5 * day + 5, "b"))
     assert service.totals() == {"a": total_of(lots(0, 100)), "b": total_of(lots(0, 20))}
     assert service.rejects == []
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [((0, 50), (20, 80)), ((0, 80), (0, 50)), ((0, 80), (30, 40)), ((0, 50), (46, 80))],
+)
+@pytest.mark.parametrize("name", ["report.csv", "report (1).csv"])
+@pytest.mark.parametrize("order", [1, -1])
+def test_exports_that_overlap_count_once_under_any_name(send, service, first, second, name, order):
+    send(lots(*first))
+    send(lots(*second)[::order], name)
+    assert (service.totals()["a"], service.rejects) == (total_of(lots(0, 80)), [])
+
+
+def test_exports_that_overlap_count_once_though_they_arrive_in_one_batch(send, service):
+    class Topic:
+        name, tells_rejects, settings, waiting = "a topic", False, service.settings, ()
+        restart = service.restart
+
+        def send(self, messages, keys):
+            self.waiting += tuple(messages)
+            return Delivery(0, [])
+
+    topic = Topic()
+    send(lots(0, 50), to=topic)
+    send(lots(20, 80), "next.csv", to=topic)
+    service.post(*topic.waiting)
+    assert (service.totals()["a"], service.rejects) == (total_of(lots(0, 80)), [])
+
+
+def test_two_stations_of_one_line_both_count_though_many_of_their_rows_are_alike(send, service):
+    start_s = NOW_S - 10**6
+    for name, fails in (("left.csv", {70}), ("right.csv", {70, 90})):
+        rows = [f"a,{start_s + 60 * n},{'NG' if n in fails else 'OK'}\n" for n in range(100)]
+        send(rows, name, "line,ts,result\n")
+    for name, step in (("left.csv", 3), ("right.csv", 5)):
+        send([f"b,{start_s + 60 * n},100,{n % step}\n" for n in range(30)], name)
+    for name in ("left.csv", "right.csv"):
+        send(["c,2026-09-01 06:00,500,0\n"], name)
+    assert service.totals() == {"a": (3, 200), "b": (90, 6000), "c": (0, 1000)}
+    assert service.rejects == []
+
+
+def test_exports_that_share_only_a_row_of_a_line_count_it_once(send, service):
+    send(lots(0, 30) + lots(20, 21, "b"))
+    send(lots(10, 40) + lots(20, 21, "b"))
+    send(lots(39, 60))
+    assert service.totals() == {"a": total_of(lots(0, 60)), "b": total_of(lots(20, 21))}
+
+
+def test_an_export_that_reaches_further_back_counts_the_older_rows(send, service):
+    send(lots(50, 80))
+    send(lots(0, 90))
+    assert (service.totals()["a"], service.rejects) == (total_of(lots(0, 90)), [])
+
+
+def test_a_window_that_ends_within_a_minute_counts_the_rest_of_that_minute(send, service):
+    rows = [f"a,{NOW_S - 10**6 + 60 * (n // 4)},OK\n" for n in range(60)]
+    for window in (rows[:30], rows[8:]):
+        send(window, header="line,ts,result\n")
+    assert (service.totals()["a"], service.rejects) == ((0, 60), [])
+
+
+def test_a_running_total_in_the_last_row_is_not_counted_a_second_time(send, service):
+    rows = lots(0, 10)
+    send(rows[:5])
+    send([*rows[:4], rows[4].replace(",100,", ",250,"), *rows[5:]])
+    assert (service.totals()["a"], len(service.rejects)) == (total_of(rows), 1)
+
+
+def test_a_shifts_report_counts_once_when_it_is_saved_again_copied_or_corrected(send, service):
+    rows = [f"{line},2026-09-01 06:00,500,{n}\n" for n, line in enumerate("abc")]
+    send(rows)
+    send(rows)
+    send(rows, "copy.csv")
+    send([*rows[:2], rows[2].replace("500", "600")])
+    assert service.totals() == {"a": (0, 500), "b": (1, 500), "c": (2, 500)}
+    assert len(service.rejects) == 1
+
+
+@pytest.mark.parametrize("is_kept", [True, False])
+def test_a_row_dated_years_ahead_does_not_shut_out_later_exports(send, service, is_kept):
+    stray = [f"a,{time.time() // 1 + 10**8},100,1\n"]
+    send(lots(0, 50) + stray)
+    send(lots(10, 80) + stray if is_kept else lots(50, 80))
+    assert (service.totals()["a"], service.rejects) == (total_of(lots(0, 80) + stray), [])
+
+
+def test_plain_rows_do_not_go_on_from_a_file_that_has_since_been_overwritten(send, service):
+    passes, header = ["a,pass\n"], "line,result\n"
+    for rows in (passes * 50, ["a,fail\n", *passes * 9], passes * 70):
+        send(rows, header=header)
+    assert service.totals() == {"a": (1, 130)}
 
 
 @pytest.mark.parametrize("at", [0, 500, 998, 999])

@@ -1,0 +1,87 @@
+"""What each line's rows in a file look like, by which the line knows them in another file."""
+
+import time
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from defectwatch.engine.clocks import TOLERANCE_S
+from defectwatch.events import Events
+from defectwatch.input.zones import is_midnight
+from defectwatch.sent import MAX_LANDMARKS, Period
+
+_EVENT = np.dtype(
+    [
+        ("row", np.int64),  # in the order of sending
+        ("time_s", np.float64),
+        ("line", np.int32),
+        ("count", np.float32),  # these two are only compared with their neighbours'
+        ("size", np.float32),
+    ]
+)
+
+
+class Outline(NamedTuple):
+    first_row: int
+    last_row: int
+    period: Period | None
+    landmarks: list[tuple[float, int]]  # the time and the row of each
+
+
+class Outlines:
+    """`add` each block's events. Then `finish` gives each line's outline."""
+
+    def __init__(self, zone: str | None) -> None:
+        self._zone = zone
+        self._codes: dict[str, int] = {}
+        self._parts: list[NDArray[Any]] = []
+
+    def add(self, events: Events, first_row: int) -> None:
+        codes = [self._codes.setdefault(name, len(self._codes)) for name in events.lines]
+        self._parts.append(part := np.empty(len(events), _EVENT))
+        part["row"], part["time_s"] = events.row + first_row, events.time_s
+        part["line"] = np.array(codes, np.int32)[events.line]
+        good = 0 if events.good is None else np.nan_to_num(events.good)
+        part["count"] = np.nan_to_num(events.count)
+        part["size"] = np.where(np.isnan(events.size), part["count"] + good, events.size)
+
+    def finish(self, places: NDArray[np.int64]) -> tuple[list[Outline], NDArray[np.int32]]:
+        """Also, for each row, how many of its line and time have an earlier place."""
+        events, self._parts = np.concatenate(self._parts), []
+        # A stray time in the future would make all that is still to come look counted.
+        is_ahead = events["time_s"] > time.time() + TOLERANCE_S
+        if (events["time_s"][~is_ahead] > 0).any():
+            events["time_s"][is_ahead] = np.nan
+        events = events[np.lexsort((places[events["row"]], events["time_s"], events["line"]))]
+        outlines, turns = [], np.zeros(len(places), np.int32)
+        for own in _by_line(events):
+            dated = own[own["time_s"] > 0]
+            times_s, period = dated["time_s"], None
+            turns[dated["row"]] = np.arange(len(dated)) - np.searchsorted(times_s, times_s)
+            if len(dated):
+                at_last = int(turns[dated["row"][-1]]) + 1
+                period = Period(float(times_s[0]), float(times_s[-1]), at_last)
+            rows = int(own["row"].min()), int(own["row"].max())
+            outlines.append(Outline(*rows, period, self._landmarks(dated)))
+        return outlines, turns
+
+    def _landmarks(self, dated: NDArray[Any]) -> list[tuple[float, int]]:
+        """The first rows that are alone at their time, and count otherwise than the row before.
+
+        Another station's file is unlikely to have the very same, as it might with a run of passes.
+        """
+        times_s = dated["time_s"]
+        if len(dated) == 1 and (dated["size"][0] == 1 or is_midnight(times_s[0], self._zone)):
+            return []  # one board's file, or one shift's with only its date
+        is_apart = np.diff(times_s, prepend=-np.inf, append=np.inf) > 0
+        differs = (np.diff(dated["count"], prepend=0) != 0) | (
+            np.diff(dated["size"], prepend=1) != 0
+        )
+        chosen = dated[is_apart[:-1] & is_apart[1:] & differs][:MAX_LANDMARKS]
+        return list(zip(chosen["time_s"].tolist(), chosen["row"].tolist(), strict=True))
+
+
+def _by_line(events: NDArray[Any]) -> Iterator[NDArray[Any]]:
+    return filter(len, np.split(events, np.diff(events["line"]).nonzero()[0] + 1))

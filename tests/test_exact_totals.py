@@ -1,7 +1,7 @@
 """A simulated plant's true totals come out, whatever happens to its data on the way.
 
-Lots always come out exact. So do counters, or else the line has rejects, and then it has not
-counted more than was made. Run more seeds with `python -m tests.test_exact_totals N`.
+Lots always come out exact. So do counters, or else the line has rejects, and then it lacks no
+more than a few readings' worth. Run more seeds with `python -m tests.test_exact_totals N`.
 """
 
 import json
@@ -16,6 +16,7 @@ from tests.harness.clocked import DAY_S, HOUR_S, NOW_S, ClockedService, send_fil
 from tests.reading import records, run, totals
 
 READINGS = 80
+MOST_READINGS_LOST = 4
 CLOCK_FAULTS_S = (365 * DAY_S, 3 * HOUR_S, -HOUR_S, -DAY_S, -20 * 365 * DAY_S)
 
 
@@ -58,7 +59,9 @@ class Line:
 
     def check(self, counted, rejects):
         if self.is_counter and rejects:
-            assert counted[0] <= self.count and counted[1] <= self.size
+            share = 1 - MOST_READINGS_LOST / READINGS
+            assert share * self.count - 3 <= counted[0] <= self.count
+            assert share * self.size <= counted[1] <= self.size
         else:
             assert (*counted, rejects) == (self.count, self.size, 0)
         return counted == (self.count, self.size)
@@ -120,21 +123,23 @@ def exact_share(way, is_counter, seeds, folder):
     return exact / len(seeds)
 
 
+@pytest.mark.parametrize("is_counter", [False, True])
+@pytest.mark.parametrize("way", [live, replayed, sent])
+def test_totals_are_exact_or_the_difference_is_in_the_rejects(way, is_counter, tmp_path):
+    assert exact_share(way, is_counter, range(60), tmp_path) >= (0.9 if is_counter else 1)
+
+
 @pytest.mark.parametrize(
-    ("way", "is_counter"),
+    ("way", "seeds"),
     [
-        (live, False),
-        (live, True),
-        (replayed, False),
-        pytest.param(
-            replayed, True, marks=pytest.mark.xfail(strict=True, reason="seed 24 counts too much")
-        ),
-        (sent, False),
-        (sent, True),
+        (live, [211]),
+        (replayed, [247, 343, 1039, 1361, 1409, 1569, 1590, 1812, 1959, 2099, 2573, 2583]),
+        (sent, [130, 895]),
     ],
 )
-def test_totals_are_exact_or_the_difference_is_in_the_rejects(way, is_counter, tmp_path):
-    assert exact_share(way, is_counter, range(60), tmp_path) >= (0.8 if is_counter else 1)
+def test_counters_where_faults_fall_together(way, seeds, tmp_path):
+    """Such as garbage at a rollover, or a copy of a row at the seam of a ring."""
+    assert exact_share(way, True, seeds, tmp_path) > 0.5
 
 
 if __name__ == "__main__":

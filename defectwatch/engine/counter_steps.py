@@ -49,7 +49,7 @@ def advance(state: Any, count: float, size: float, rollover: float) -> tuple[flo
 @compiled
 def slack(state: Any) -> float:
     """How many defectives may be read ahead of their items."""
-    return float(max(JITTER, state.count_step, reach(state) if state.comes_in_parts else 0.0))
+    return float(max(JITTER, 3 * state.count_step, reach(state) if state.comes_in_parts else 0.0))
 
 
 @compiled
@@ -147,6 +147,8 @@ def _restart(state: Any, count: float, size: float) -> tuple[float, float, int]:
     state.size_before, state.size, state.owed = state.size, size, 0.0
     state.cleared_s, state.size_since_drop, state.count_since_drop = state.time_s, 0.0, 0.0
     if size > reach(state) or (defects > size and state.model == BETA):
+        if not state.count_before:  # these count after all, if the drop proves to be a glitch
+            state.count_since_drop = -defects
         return 0.0, 0.0, RESTARTED
     state.size_since_drop = size
     state.count_since_drop = defects if state.count_before else 0.0

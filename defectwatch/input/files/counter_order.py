@@ -97,9 +97,10 @@ def _true_order(own: NDArray[Any], rollover: int | None) -> Codes | None:
     chain = chain[::direction]
     ring = np.append(chain, chain[0])
     steps_s = np.diff(own["time_s"][ring])
-    links = follow_on(ring) | _Usual.of(steps_s).fit(steps_s)
     stands_at = np.arange(len(own))
-    stands_at[chain] = chain[_originals(own[chain], links)]
+    stands_at[chain] = chain[
+        _originals(own[chain], follow_on(ring), _Usual.of(steps_s).fit(steps_s))
+    ]
     # A row that comes twice, or one garbage reading, says nothing about the order.
     chain = chain[stands_at[chain] == chain]
     steps = rises(chain)
@@ -129,17 +130,24 @@ def _are_listed_apart(own: NDArray[Any], chain: Codes) -> bool:
     return bool(outside > max(2, (len(own) - len(chain)) / 2))
 
 
-def _originals(readings: NDArray[Any], links: Mask) -> Codes:
-    """For each reading, its copy in the longest run. Each link is to the next, round the end."""
-    runs = np.append(0, np.cumsum(~links[:-1]))
-    if links[-1]:
-        runs[runs == runs[-1]] = 0
-    order = np.lexsort((-np.bincount(runs)[runs], readings["made"], readings["time_s"]))
+def _originals(readings: NDArray[Any], counter_links: Mask, clock_links: Mask) -> Codes:
+    """For each reading, its copy in the longest run: by both kinds of link, or else by either."""
+    by_both = _run_lengths(counter_links & clock_links)
+    by_either = _run_lengths(counter_links | clock_links)
+    order = np.lexsort((-by_either, -by_both, readings["made"], readings["time_s"]))
     is_new = (np.diff(readings["time_s"][order]) != 0) | (np.diff(readings["made"][order]) != 0)
     firsts = np.maximum.accumulate(np.arange(len(order)) * np.append(True, is_new))
     originals = np.empty_like(order)
     originals[order] = order[firsts]
     return originals
+
+
+def _run_lengths(links: Mask) -> Codes:
+    """Of the run that each reading is in. Each link is to the next, and the last to the first."""
+    runs = np.append(0, np.cumsum(~links[:-1]))
+    if links[-1]:
+        runs[runs == runs[-1]] = 0
+    return np.bincount(runs).take(runs)
 
 
 def _start(rises: Floats, steps_s: Floats, counter_jumps: Mask) -> int:

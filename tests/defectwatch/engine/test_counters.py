@@ -114,6 +114,26 @@ def test_a_garbage_reading_that_is_believed_is_made_up_for(garbage):
     assert replayed([reading(*each) for each in values])[:2] == (11, 11 * pace)
 
 
+@pytest.mark.parametrize(
+    ("at", "garbage"),
+    [(6, (13_464, 1300)), (4, (0, 1200)), (5, (464, 0))],
+    ids=["too high", "zero before a rollover", "no defects at a rollover"],
+)
+def test_garbage_near_a_rollover_is_taken_for_no_reset_or_leap(at, garbage):
+    values = [((41_000 + 5000 * n) % 65_536, 1000 + 50 * n) for n in range(12)]
+    values[at] = garbage
+    assert replayed([reading(*each) for each in values], rollover=65_536)[:2] == (550, 55_000)
+
+
+def test_a_history_of_counters_that_comes_too_late_is_not_lost_unseen():
+    service = ClockedService(COUNTERS)
+    poll(service, steady(100, 105))
+    service.post(*[reading(*v, NOW_S - DAY_S + 60 * n) for n, v in enumerate(steady(0, 50))])
+    poll(service, steady(105, 106))
+    assert (service.totals(), len(service.rejects)) == ({"a": (5, 500)}, 1)
+    assert "oldest first" in service.rejects[0]
+
+
 def test_a_files_last_reading_needs_time_enough_for_its_rise():
     start = [reading(*each, NOW_S + 60 * n) for n, each in enumerate(steady(0, 4))]
     assert replayed([*start, reading(9000, 90, NOW_S + 240)]) == (3, 300, 1)

@@ -27,7 +27,10 @@ class Tokens(NamedTuple):
 
 
 def tokens_from_environment() -> Tokens | None:
-    write, read = os.environ.get("DEFECTWATCH_TOKEN"), os.environ.get("DEFECTWATCH_READ_TOKEN")
+    """A token that was read from a file often ends in a newline, which no header can hold."""
+    write, read = (
+        os.environ.get(name, "").strip() for name in ("DEFECTWATCH_TOKEN", "DEFECTWATCH_READ_TOKEN")
+    )
     if read and (not write or read == write):
         raise DefectwatchError("DEFECTWATCH_READ_TOKEN needs a different DEFECTWATCH_TOKEN too")
     return Tokens(write, read or None) if write else None

@@ -60,6 +60,13 @@ def test_on_loopback_a_proxy_or_another_page_needs_the_token_to_read(worker):
     assert status(worker, "/api/lines", "writes", Host="board.example") == 200
 
 
+def test_a_token_may_be_of_any_script_and_end_in_a_newline():
+    with Worker(env={"DEFECTWATCH_TOKEN": "合言葉\n"}) as worker:
+        event, header = {"line": "a", "result": "pass"}, "Bearer 合言葉".encode()
+        assert worker.post("/api/events", event, Authorization=header).status == 200
+        assert worker.post("/api/events", event, Authorization=header[:-3]).status == 401
+
+
 def test_a_read_token_that_would_guard_nothing_is_refused(tmp_path):
     refused = run("serve", "--port", 0, env={"DEFECTWATCH_READ_TOKEN": "reads"}, cwd=tmp_path)
     assert (refused.returncode, "DEFECTWATCH_TOKEN" in refused.stderr) == (2, True)

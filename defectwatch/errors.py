@@ -7,3 +7,7 @@ class DefectwatchError(Exception):
 
 class SettingsError(DefectwatchError, ValueError):
     """A setting is unknown or impossible. The message names its key."""
+
+
+class ReportError(DefectwatchError, ValueError):
+    """A report cannot be made as it was asked for. The message says what can be asked."""

@@ -1,0 +1,1 @@
+"""The arithmetic of reports: from tallies to rows."""

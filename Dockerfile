@@ -2,7 +2,7 @@ FROM python:3.13-slim AS build
 COPY . /source
 RUN python -m venv /opt/defectwatch \
     && /opt/defectwatch/bin/pip install --no-cache-dir --constraint /source/constraints.txt \
-        "/source[schema-registry]"
+        "/source[postgres,schema-registry]"
 
 FROM python:3.13-slim
 RUN useradd --create-home --uid 10001 defectwatch \

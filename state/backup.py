@@ -4,11 +4,12 @@ The file is gzipped JSON Lines: a header, the items, and an end mark.
 """
 
 import gzip
+import logging
 import os
 import threading
 import time
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -18,6 +19,9 @@ from msgspec import Struct
 
 from defectwatch.errors import DefectwatchError
 from state import keys
+from state.archive.archive import Archive
+from state.archive.copying import ArchivePart, fill, parts_of
+from state.archive.snapshot import Snapshot
 from state.forms.settings import upgraded_settings
 from state.lease import Lease
 from state.store import (
@@ -32,6 +36,8 @@ from state.store import (
     check_format,
     slices,
 )
+
+_log = logging.getLogger(__name__)
 
 _ALL = 2**31 - 1
 _PAUSE_S = 3  # how long workers stay paused if a backup is killed
@@ -68,20 +74,26 @@ class End(Struct, tag="end"):
     lines: int
 
 
-_Item = Progress | Line | Log | Queue | End
+_Item = Progress | Line | Log | Queue | ArchivePart | End
 
 
-def back_up(store: Store, path: Path) -> int:
+def back_up(store: Store, path: Path, archive: Snapshot | None = None) -> int:
     """Workers pause, so that the file is of one moment. Returns the number of lines."""
     partial = path.with_name(f"{path.name}.partial")
     try:
         with partial.open("wb") as file:
-            with _workers_paused(store), gzip.open(file, "wb", compresslevel=1) as packed:
-                before = store.versions(), store.offsets()
-                for item in _items(store, *before):
-                    packed.write(msgspec.json.encode(item) + b"\n")
-                if (store.versions(), store.offsets()) != before:
-                    raise DefectwatchError("the store changed during the backup: try again")
+            with gzip.open(file, "wb", compresslevel=1) as packed:
+
+                def write(items: Iterable[Header | _Item]) -> None:
+                    packed.writelines(msgspec.json.encode(item) + b"\n" for item in items)
+
+                with _workers_paused(store):
+                    before = store.versions(), store.offsets()
+                    write(_items(store, *before))
+                    if (store.versions(), store.offsets()) != before:
+                        raise DefectwatchError("the store changed during the backup: try again")
+                write(parts_of(archive) if archive else ())
+                write([End(len(before[0]))])
             file.flush()
             os.fsync(file.fileno())
         partial.replace(path)
@@ -133,10 +145,15 @@ def _items(
     for names in slices([name for name in store.log_names() if name != keys.REJECTS]):
         yield from map(Log, names, store.read_logs(names))
     yield from (Log(keys.REJECTS, page) for page in store.read_pages(keys.REJECTS))
-    yield End(len(versions))
 
 
-def restore(store: Store, path: Path, publishes: bool, without: Sequence[str] = ()) -> int:
+def restore(
+    store: Store,
+    path: Path,
+    publishes: bool,
+    without: Sequence[str] = (),
+    archive: Archive | None = None,
+) -> int:
     """Fill an empty store, in one commit. `publishes` is whether the deployment is on Kafka."""
     items = _without(list(_read(path)), without)
     if store.line_count():
@@ -144,6 +161,9 @@ def restore(store: Store, path: Path, publishes: bool, without: Sequence[str] = 
             "the store already holds lines, and was left as it is: restore to a new --db file, "
             "or to an empty Redis database or a new --deployment"
         )
+    parts = [item for item in items if isinstance(item, ArchivePart)]
+    if parts and archive and not fill(archive, parts):
+        _log.warning("the archive at %s is not empty, and was left as it is", archive.writer.where)
     (progress,) = [item for item in items if isinstance(item, Progress)]
     states = {item.name: item.state for item in items if isinstance(item, Line)}
     queues = [q for q in items if isinstance(q, Queue) and (publishes or q.name != keys.OUTBOX)]

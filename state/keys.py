@@ -3,6 +3,7 @@
 from defectwatch.engine.history import TIERS
 
 OUTBOX = "outbox"
+ARCHIVE = "archive"  # a queue of entries for it
 ALERTS = "alerts"  # alerts and actions, without the alerts that repeat another
 ACTIONS = "actions"
 LATEST_RECORDS = "latest"  # every alert and action

@@ -2,6 +2,7 @@
 
     sources --batches--> update --one commit--> the store
                                                   |-- outbox and marks --> publish --> topics
+                                                  |-- entries -----------> archive --> SQL
                                                   `-- a queue each ------> notify ---> people
 
 Agents pass nothing to each other but through the store, so a crash loses nothing in between.
@@ -12,8 +13,10 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from stream.notify.wiring import NotifyJob
+from stream.publish.archiver import ROUND_S, Archiver
 from stream.publish.audit import Audit
 from stream.publish.publisher import Publisher
+from stream.publish.tallies_topic import TalliesPublisher
 from stream.runner import Feed, Runner
 from stream.sources.kafka.watch import Watch
 from stream.sources.source import Source
@@ -21,18 +24,20 @@ from stream.update.job import UpdateJob
 
 
 class Jobs(NamedTuple):
-    """The work behind the agents. A worker without topics needs none of the last three."""
+    """The work behind the agents. A worker without topics needs none of the last four."""
 
     sources: Sequence[Source[Any]]
     update: UpdateJob
     notifiers: Sequence[NotifyJob]
+    archiver: Archiver
     watch: Watch | None
     publisher: Publisher | None
     audit: Audit | None
+    tallies: TalliesPublisher | None
 
 
 def add_agents(runner: Runner, jobs: Jobs) -> None:
-    sources, update, notifiers, watch, publisher, audit = jobs
+    sources, update, notifiers, archiver, watch, publisher, audit, tallies = jobs
 
     # Each source reads its next batch while `update` counts and commits the last.
     batches = [Feed(partial(update.poll, s), s.close, reads_ahead=True) for s in sources]
@@ -46,6 +51,13 @@ def add_agents(runner: Runner, jobs: Jobs) -> None:
     # One agent for each address, so that a slow one holds up no other, and one that reroutes.
     for notifier in notifiers:
         runner.agent(notifier.name, notifier.tell, Feed(notifier.wait_for_alerts, notifier.close))
+
+    # Each commit leaves an entry for the archive. On Kafka it gets there by way of a topic.
+    if tallies:
+        soon = runner.timer(ROUND_S / 2, tallies.close)
+        runner.agent("publish-tallies", lambda _: tallies.publish_what_is_due(), soon)
+    rounds = runner.timer(ROUND_S, archiver.close)
+    runner.agent("archive", lambda _: archiver.archive_what_is_due(), rounds)
 
     # How far counting is behind the input topics.
     if watch:

@@ -17,8 +17,8 @@ _REMIND_S = 60
 
 
 class Health:
-    def __init__(self) -> None:
-        self.stopping = threading.Event()
+    def __init__(self, stopping: threading.Event | None = None) -> None:
+        self.stopping = stopping or threading.Event()
         self.troubles: dict[str, str] = {}
         self.starting: set[str] = set()  # what is not done yet, and is no fault
         self._logged_at_s: dict[str, float] = {}

@@ -47,6 +47,7 @@ class Metrics:
         self.lines = gauge("lines", "Lines in the store")
         self.lines_left_out = gauge("lines_left_out", "Lines past max_metric_lines")
         self.outbox = gauge("outbox_entries", "Entries waiting to be published")
+        self.archive_up = gauge("archive_up", "1 if the archive is being kept up to date")
         self._processing = Histogram(
             "defectwatch_processing_seconds",
             "Time to apply and commit one batch of events",

@@ -41,7 +41,14 @@ class Service:
         # The first write to the store, so a start that is refused above changes nothing.
         update = UpdateJob(worker, Updater(worker, outputs.sink), announce)
         self._jobs = Jobs(
-            inputs.sources, update, notifiers, inputs.watch, outputs.publisher, outputs.audit
+            inputs.sources,
+            update,
+            notifiers,
+            outputs.archiver,
+            inputs.watch,
+            outputs.publisher,
+            outputs.audit,
+            outputs.tallies,
         )
         self.context = Context(
             worker, View(worker.store), inputs.intake, outputs.sink.rejects_topic

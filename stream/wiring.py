@@ -5,10 +5,12 @@ from typing import Any, NamedTuple
 
 from stream.kafka.cluster import Cluster
 from stream.kafka.topics import create_missing
+from stream.publish.archiver import Archiver, QueueArchiver
 from stream.publish.audit import Audit
 from stream.publish.output import Output
 from stream.publish.publisher import Publisher
 from stream.publish.sink import Sink, TopicSink
+from stream.publish.tallies_topic import TalliesPublisher, TopicArchiver
 from stream.sources.http import HttpSource
 from stream.sources.intake import Intake
 from stream.sources.kafka.forwarder import Forwarder
@@ -27,8 +29,10 @@ class Inputs(NamedTuple):
 
 class Outputs(NamedTuple):
     sink: Sink
+    archiver: Archiver
     publisher: Publisher | None = None
     audit: Audit | None = None
+    tallies: TalliesPublisher | None = None
 
 
 def from_http(worker: Worker) -> Inputs:
@@ -37,7 +41,7 @@ def from_http(worker: Worker) -> Inputs:
 
 
 def to_store(worker: Worker) -> Outputs:
-    return Outputs(Sink(worker.settings))
+    return Outputs(Sink(worker.settings), QueueArchiver(worker))
 
 
 def connect_kafka(worker: Worker, bootstrap: str) -> Cluster:
@@ -61,4 +65,6 @@ def from_topics(worker: Worker, cluster: Cluster, accept_loss: bool) -> Inputs:
 def to_topics(worker: Worker, cluster: Cluster) -> Outputs:
     sink = TopicSink(worker.settings)
     publisher = Publisher(worker, Output(cluster.bootstrap, worker.settings))
-    return Outputs(sink, publisher, Audit(worker, cluster, sink, lambda: publisher.is_leading))
+    audit = Audit(worker, cluster, sink, lambda: publisher.is_leading)
+    tallies = TalliesPublisher(worker, cluster)
+    return Outputs(sink, TopicArchiver(worker, cluster, tallies), publisher, audit, tallies)

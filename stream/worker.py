@@ -7,6 +7,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from defectwatch.settings.load import Settings
+from defectwatch.settings.service import ServiceSettings
+from state.archive.archive import Archive
+from state.archive.opening import open_archive
 from state.store import Store
 from stream.health import Health
 from stream.metrics import Metrics
@@ -41,3 +44,4 @@ class Worker:
     health: Health = field(default_factory=Health)
     metrics: Metrics = field(default_factory=Metrics)
     backlog: Backlog = field(default_factory=Backlog)
+    archive: Archive = field(default_factory=lambda: open_archive(None, ServiceSettings()))

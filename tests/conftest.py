@@ -8,6 +8,7 @@ from hypothesis import HealthCheck, settings
 
 from tests.servers.containers import engine_answers, kafka_container, redis_container
 from tests.servers.kafka import LocalKafka
+from tests.servers.postgres import LocalPostgres
 from tests.servers.process import clean_env
 from tests.servers.redis import LocalRedis
 
@@ -50,6 +51,13 @@ def redis_url():
     else:
         with LocalRedis() as server:
             yield server.url
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    """A server that all tests share. Use a deployment, and so a schema, of your own."""
+    with LocalPostgres() as server:
+        yield server
 
 
 @pytest.fixture(scope="session")

@@ -34,7 +34,7 @@ def count_events(
 
     for_estimate = np.zeros(len(events), bool)
     if every:
-        for_estimate = (lines.seqs(slots) + _places_in_line(events)) % every == 0
+        for_estimate = (lines.seqs(slots) + places_in_line(events)) % every == 0
     sample = for_estimate.copy()
     for_history = np.zeros(0, np.intp)
     if history:
@@ -57,7 +57,7 @@ def count_events(
     return records + _report(lines, signals[reported], deque(events.typed), slots)
 
 
-def _places_in_line(events: Events) -> NDArray[np.intp]:
+def places_in_line(events: Events) -> NDArray[np.intp]:
     """1 for each line's first event here, 2 for its second, and so on."""
     per_line = np.bincount(events.line)
     places = np.empty(len(events), np.intp)
@@ -76,7 +76,7 @@ def _end_silences(
     lines.note_heard(heard, now_s)
     if not lines.are_silent(heard).any():
         return []
-    slots, places = line_slots[events.line], _places_in_line(events)
+    slots, places = line_slots[events.line], places_in_line(events)
     breaking = np.flatnonzero(busy & lines.are_silent(slots))
     _, firsts = np.unique(slots[breaking], return_index=True)
     alerts = []

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct, structs
 from defectwatch.errors import SettingsError
 from defectwatch.settings.service import Name
 
-_OUR_TOPICS = ("estimates", "alerts", "rejected", "posts", "places")
+_OUR_TOPICS = ("estimates", "alerts", "rejected", "posts", "places", "tallies")
 
 # The client properties that are not for the user to set, by what they would break.
 _RESERVED_PROPERTIES = {
@@ -37,6 +37,7 @@ class KafkaSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
     rejected_topic: Name = ""
     posts_topic: Name = ""
     places_topic: Name = ""
+    tallies_topic: Name = ""
     group: Name = ""
     partitions: Annotated[int, Meta(ge=1, le=10_000)] = 8
     security_protocol: Literal["PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL"] = "PLAINTEXT"

@@ -1,6 +1,7 @@
 """What the engine has counted, one element for each event, and the tallies that it comes to."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -55,6 +56,25 @@ class Lots(NamedTuple):
             defect_type,
             np.array([t.defects for _, t in typed], np.float64),
         )
+
+    @classmethod
+    def joined(cls, parts: Sequence["Lots"]) -> Self:
+        def merged(names: str, index: str) -> tuple[list[str], NDArray[Any]]:
+            lists = [getattr(part, names) for part in parts]
+            found, codes = distinct([name for each in lists for name in each])
+            return found, codes[shifted(index, map(len, lists))]
+
+        def shifted(index: str, lengths: Iterable[int]) -> NDArray[Any]:
+            starts = zip(parts, accumulate(lengths, initial=0), strict=False)
+            return np.concatenate([getattr(part, index) + start for part, start in starts])
+
+        columns: dict[str, Any] = {
+            name: np.concatenate([getattr(part, name) for part in parts])
+            for name in ("model", "quarter", "defects", "size", "typed_defects")
+        }
+        for index in ("line", "label", "defect_type"):
+            columns[f"{index}s"], columns[index] = merged(f"{index}s", index)
+        return cls(**columns, typed_lot=shifted("typed_lot", (len(part.line) for part in parts)))
 
     def tallies(self, names: Names, wanted: NDArray[np.bool_] | None = None) -> Tallies:
         """Of the `wanted` lots, or of all. An empty lot is no part of any."""

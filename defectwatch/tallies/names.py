@@ -22,6 +22,11 @@ class Name(NamedTuple):
     month: int = 0  # of the event that brought it, counted from the epoch
 
 
+def without_nul(text: str) -> str:
+    """PostgreSQL takes any other character."""
+    return text.replace("\0", "\N{SYMBOL FOR NULL}")
+
+
 class Names:
     """Only grows. A name's id is its place in `all`.
 
@@ -46,6 +51,8 @@ class Names:
 
     def add(self, name: Name) -> int:
         """Whatever the cap."""
+        if "\0" in name.text:
+            name = name._replace(text=without_nul(name.text))
         ids = self._ids[name.kind]
         if name.text not in ids:
             ids[name.text] = len(self.all)

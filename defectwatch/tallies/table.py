@@ -32,7 +32,7 @@ class Tallies(NamedTuple):
     events: Floats
 
     @classmethod
-    def of(cls, columns: Sequence[Any]) -> Self:
+    def of(cls, columns: Sequence[Any] | NDArray[Any]) -> Self:
         keys = [np.asarray(column, np.int32) for column in columns[:KEY_COLUMNS]]
         sums = [np.asarray(column, np.float64) for column in columns[KEY_COLUMNS:]]
         return cls._make([*keys, *sums])

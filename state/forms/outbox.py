@@ -11,7 +11,7 @@ from state.store import FORMAT
 
 
 class Outgoing(Struct, frozen=True, gc=False):
-    topic: Literal["estimates", "alerts", "rejected", "places"]
+    topic: Literal["estimates", "alerts", "rejected", "places", "tallies"]
     key: str
     value: bytes
 

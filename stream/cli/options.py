@@ -40,6 +40,13 @@ database = click.option(
     show_default=True,
     help="SQLite file of the embedded service.",
 )
+archive = click.option(
+    "--archive",
+    metavar="URL",
+    envvar="DEFECTWATCH_ARCHIVE",
+    help="The archive, as postgresql://USER:PASSWORD@HOST/DATABASE or a file. [default: a file "
+    "beside --db]",
+)
 port = click.option(
     "--port",
     type=click.IntRange(0, 65535),

@@ -37,6 +37,8 @@ def wanted_topics(settings: Settings) -> dict[str, _Plan]:
         kafka.rejected_topic: _Plan(1, [*sizes, {}]),
         kafka.posts_topic: _Plan(1),
         kafka.places_topic: compacted,
+        # For ever, if allowed, so that a new worker can build its archive from it.
+        kafka.tallies_topic: _Plan(1, [{"retention.ms": "-1"}, {}]),
     }
 
 

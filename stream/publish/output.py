@@ -20,18 +20,21 @@ def signature(settings: Settings) -> list[tuple[str, bytes]]:
 
 
 class Output:
-    """All workers of a deployment share one transactional id, so opening fences the last one."""
+    """All workers of a deployment share one transactional id, so opening fences the last one.
 
-    def __init__(self, bootstrap: str, settings: Settings) -> None:
+    The id is named after the first of the `kinds` of topic that it writes to.
+    """
+
+    def __init__(
+        self,
+        bootstrap: str,
+        settings: Settings,
+        kinds: Sequence[str] = ("alerts", "estimates", "rejected", "places"),
+    ) -> None:
         self._bootstrap = bootstrap
         self._kafka = settings.kafka
-        self._id = f"{settings.service.deployment}.publisher.{settings.kafka.alerts_topic}"
-        self._topics = {
-            "estimates": settings.kafka.estimates_topic,
-            "alerts": settings.kafka.alerts_topic,
-            "rejected": settings.kafka.rejected_topic,
-            "places": settings.kafka.places_topic,
-        }
+        self._topics = {kind: getattr(settings.kafka, f"{kind}_topic") for kind in kinds}
+        self._id = f"{settings.service.deployment}.publisher.{self._topics[kinds[0]]}"
         self._headers = signature(settings)
         self._max_bytes = clients.MAX_RECORD_BYTES - 1024
         self._producer: Any = None

@@ -1,8 +1,9 @@
 """Where records and rejects go. They are written with the commit that made them."""
 
+import itertools
 import time
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 import msgspec
@@ -10,6 +11,7 @@ import msgspec
 from defectwatch.records import Action, Alert, Reject
 from defectwatch.settings.load import Settings
 from state import keys
+from state.forms.archive_entry import ArchiveEntry, Numbered, encode_archive_entry
 from state.forms.delivery import Queued
 from state.forms.outbox import Outgoing, encode_entry
 from state.store import Append, Enqueue, Store, StoreUnavailableError
@@ -17,6 +19,7 @@ from stream.notify.routes import addresses, notifications
 from stream.publish.kept_rejects import keep_rejects
 
 MAX_OUTBOX_ENTRIES = 500
+MAX_ARCHIVE_ENTRIES = 200_000  # about a quarter of an hour of the busiest worker's commits
 
 _OUTBOX_ENTRY_BYTES = 128 * 2**10
 
@@ -29,7 +32,7 @@ class Writes(NamedTuple):
 
 
 class Sink:
-    """The store alone: the alert history, the notifiers' queues, and a log of rejects."""
+    """The store alone: the alert history, the notifiers' and the archive's queues, and rejects."""
 
     publishes_estimates = False
     rejects_topic: str | None = None
@@ -40,13 +43,25 @@ class Sink:
     def check_room(self, store: Store) -> None:
         """Raises StoreUnavailableError while nothing more can be taken."""
 
-    def writes(self, records: Sequence[Alert | Action], rejects: Sequence[Reject] = ()) -> Writes:
+    def writes(
+        self,
+        records: Sequence[Alert | Action],
+        rejects: Sequence[Reject] = (),
+        numbered: Numbered | None = None,
+        reused: Mapping[str, int] | None = None,
+    ) -> Writes:
         now_s = time.time()
         alerts = (Queued(record, now_s) for record in records if isinstance(record, Alert))
-        return Writes(
-            _history(records) + ([] if self.rejects_topic else keep_rejects(rejects)),
-            notifications(self._addresses, alerts),
-        )
+        appends, enqueues = _history(records), notifications(self._addresses, alerts)
+        if records or numbered or reused:
+            entry = ArchiveEntry(now_s, records, numbered, reused or {})
+            enqueues.append(Enqueue(keys.ARCHIVE, encode_archive_entry(entry)))
+        return self._with_the_rest(Writes(appends, enqueues), records, rejects)
+
+    def _with_the_rest(
+        self, writes: Writes, records: Sequence[Alert | Action], rejects: Sequence[Reject]
+    ) -> Writes:
+        return writes._replace(appends=writes.appends + keep_rejects(rejects))
 
 
 class TopicSink(Sink):
@@ -57,13 +72,21 @@ class TopicSink(Sink):
     def __init__(self, settings: Settings) -> None:
         super().__init__(settings)
         self.rejects_topic = settings.kafka.rejected_topic
+        self._commits = itertools.count()
+        self._has_too_many_tallies = False
 
     def check_room(self, store: Store) -> None:
         if store.queue_length(keys.OUTBOX) >= MAX_OUTBOX_ENTRIES:
             raise StoreUnavailableError("the outbox is full, so intake waits for the output topics")
+        if next(self._commits) % 100 == 0 or self._has_too_many_tallies:
+            self._has_too_many_tallies = store.queue_length(keys.ARCHIVE) >= MAX_ARCHIVE_ENTRIES
+            if self._has_too_many_tallies:
+                raise StoreUnavailableError("too much waits for the tallies topic, so intake waits")
 
-    def writes(self, records: Sequence[Alert | Action], rejects: Sequence[Reject] = ()) -> Writes:
-        appends, enqueues = super().writes(records, rejects)
+    def _with_the_rest(
+        self, writes: Writes, records: Sequence[Alert | Action], rejects: Sequence[Reject]
+    ) -> Writes:
+        appends, enqueues = writes
         enqueues += _outbox_entries([Outgoing("alerts", r.line, _encode(r)) for r in records])
         # Keyed by topic, so that one topic's rejects stay in order and can be sent again so.
         enqueues += _outbox_entries(

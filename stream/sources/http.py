@@ -33,6 +33,9 @@ class _Request(NamedTuple):
     def homes(self, rows: object) -> str:
         return ""
 
+    def places(self, rows: object) -> None:
+        return None
+
     def reject(self, problem: Problem) -> Reject:
         position: dict[str, str | int] = {**self.position, "index": problem.row}
         return make_reject(problem.reason, position, self.values[problem.row] or b"")

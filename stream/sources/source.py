@@ -1,7 +1,7 @@
 """The one interface of all sources, and the batches that they hand to the updating agent."""
 
 from collections.abc import Mapping, Sequence
-from typing import Protocol, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from msgspec import Struct
@@ -13,11 +13,22 @@ from defectwatch.records import Reject
 from state.forms.outbox import Outgoing
 
 
+class Places(NamedTuple):
+    """Where some messages lie in their source."""
+
+    parts: list[str]  # by the names that their offsets are stored under
+    part: NDArray[np.intp]  # index into those
+    offset: NDArray[np.int64]
+
+
 class Origin(Protocol):
     """The messages that an input was read from."""
 
     def homes(self, rows: NDArray[np.intp]) -> NDArray[np.object_] | str:
         """The part of the source, such as a partition, that each of these came from."""
+
+    def places(self, rows: NDArray[np.intp]) -> Places | None:
+        """None in a source that has no offsets."""
 
     def reject(self, problem: Problem) -> Reject: ...
 
@@ -52,6 +63,11 @@ class Batch(Struct, frozen=True, kw_only=True):
     ends: Mapping[str, bytes] = {}
     share: Share = Share()
     outgoing: Sequence[Outgoing] = ()  # the source's own records, published before any other
+    reused: Mapping[str, int] = {}  # parts that have lost their messages from this offset on
+
+    def series_of(self, part: str) -> str:
+        """A name for the part that no other has had, if its offsets could begin again."""
+        return part
 
     @property
     def has_tick(self) -> bool:

@@ -16,6 +16,7 @@ from stream.publish.sink import Sink
 from stream.sources.source import Batch
 from stream.update.cache import LineCache
 from stream.update.loader import Loader
+from stream.update.numbering import Numbering
 from stream.update.shared_settings import SharedSettings
 from stream.worker import Worker
 
@@ -49,6 +50,7 @@ class Updater:
         self._settings = SharedSettings(worker.store, worker.settings)
         self._loader = Loader(worker.store, clock)
         self._history = History()
+        self._numbering = Numbering()
         self._cache: LineCache | None = None  # None while in doubt
         self._parts_read: dict[str, frozenset[str]] = {}  # of each source
         self._conflicts = 0
@@ -74,7 +76,7 @@ class Updater:
         self._sink.check_room(self._store)
         # 3. Count. From here until the store answers, memory is ahead of it.
         committed = self._count(batch, cache)
-        # 4. Gather states, offsets, records, ids and history.
+        # 4. Gather states, offsets, records, ids, history and the archive's entry.
         commit = self._gather(batch, cache, committed)
         # 5. Write all of it, if nothing that was read has changed.
         self._unconfirmed = (batch, committed)
@@ -126,7 +128,11 @@ class Updater:
 
     def _gather(self, batch: Batch, cache: LineCache, committed: Committed) -> Commit:
         states = cache.take_changed_lines()
-        writes = self._sink.writes(committed.records, committed.rejects)
+        numbered = self._numbering.numbered(
+            batch, committed.outcomes, cache.plant.lines, self._clock()
+        )
+        reused = {batch.series_of(part): offset for part, offset in batch.reused.items()}
+        writes = self._sink.writes(committed.records, committed.rejects, numbered, reused)
         first = [Enqueue(keys.OUTBOX, encode_entry(batch.outgoing))] if batch.outgoing else []
         return Commit(
             worker=self._worker,

@@ -3,7 +3,7 @@
 import json
 import tomllib
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 
 from kafka import KafkaAdminClient, KafkaConsumer, KafkaProducer, TopicPartition
 
@@ -15,7 +15,7 @@ from stream.kafka.cluster import Cluster
 from stream.kafka.posts import Poster
 from stream.kafka.topics import create_missing
 from stream.view import View
-from tests.harness import plant_data
+from tests.harness import archive, plant_data
 from tests.harness.worker import Worker
 from tests.servers.process import wait_until
 
@@ -139,9 +139,19 @@ class Deployment(ExitStack):
             "everything to be published",
         )
 
+    def assert_archives_exact(self):
+        """Each running worker has built its own."""
+        expected = archive.expected(self.sent)
+        for worker in self.workers:
+            if worker.process.poll() is None and "--archive" not in worker.arguments:
+                with suppress(TimeoutError):
+                    wait_until(lambda w=worker: archive.held_by(w) == expected, "the archive", 40)
+                assert archive.held_by(worker) == expected
+
     def assert_exact(self, same_alerts=True):
         """The promise: exact counts, replay's alerts, and nothing stale left last on a topic."""
         self.settle()
+        self.assert_archives_exact()
         estimates = self.published("estimates")
         assert plant_data.totals_of(estimates) == plant_data.totals(self.sent)
         assert self.counted() == len(self.sent)

@@ -62,6 +62,7 @@ def test_a_restart_shows_stored_lines_at_once_and_applies_new_limits(worker):
     worker.stop()
     assert (worker.process.returncode, "stopped after 10 events" in worker.log) == (0, True)
     assert {path.name for path in worker.folder.iterdir()} <= {
+        "defectwatch.archive.db",
         "defectwatch.db",
         "defectwatch.db.lock",
         "server.log",

@@ -1,4 +1,4 @@
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import click
@@ -11,20 +11,44 @@ from stream.cli import options
 @options.config
 @options.redis
 @options.database
+@options.archive
 @options.deployment
+@click.option("--no-archive", is_flag=True, help="Leave out an archive that is saved otherwise.")
 def command(
-    file: Path, config: Path | None, redis: str | None, database: Path, deployment: str | None
+    file: Path,
+    config: Path | None,
+    redis: str | None,
+    database: Path,
+    archive: str | None,
+    deployment: str | None,
+    no_archive: bool,
 ) -> None:
-    """Save all state to a new FILE. The service may be running."""
+    """Save all state, and the archive, to a new FILE. The service may be running."""
     if file.exists():
         raise click.UsageError(f"{file} already exists: give the name of a new file")
 
     from defectwatch.settings.load import load_settings
+    from state.archive.opening import archive_of
     from state.backup import back_up
     from state.opening import open_store
     from state.sqlite_store import SqliteStore
 
-    name = load_settings(config, deployment).service.deployment
-    store = open_store(redis, database, name) if redis else SqliteStore.snapshot(database)
-    with closing(store):
-        click.echo(f"Saved {back_up(store, file):,} lines to {file}.")
+    service = load_settings(config, deployment).service
+    with ExitStack() as opened:
+        kept = opened.enter_context(closing(archive_of(archive, database, redis, service)))
+        snapshot = None
+        with ExitStack() as same_moment:
+            if not no_archive and kept.writer.exists():
+                # No entry can pass from the store to the archive between the two looks.
+                same_moment.enter_context(kept.writer.transaction(writes=True))
+                snapshot = opened.enter_context(kept.reading())
+            store = (
+                open_store(redis, database, service.deployment)
+                if redis
+                else SqliteStore.snapshot(database)
+            )
+        with closing(store):
+            lines = back_up(store, file, snapshot)
+    click.echo(f"Saved {lines:,} lines{' and the archive' * bool(snapshot)} to {file}.")
+    if not (snapshot or no_archive):
+        click.echo(f"There is no archive at {kept.writer.where}: name it with --archive.", err=True)

@@ -14,6 +14,7 @@ from stream.cli import options
 @options.config
 @options.redis
 @options.database
+@options.archive
 @options.deployment
 def command(
     file: Path,
@@ -21,13 +22,17 @@ def command(
     config: Path | None,
     redis: str | None,
     database: Path,
+    archive: str | None,
     deployment: str | None,
 ) -> None:
-    """Fill an empty store from a backup FILE of either kind of store."""
+    """Fill an empty store, and an empty archive, from a backup FILE of either kind of store."""
     from defectwatch.settings.load import load_settings
+    from state.archive.opening import archive_of
     from state.backup import restore
     from state.opening import open_store
 
-    name = load_settings(config, deployment).service.deployment
-    with closing(open_store(redis, database, name)) as store:
-        click.echo(f"Restored {restore(store, file, bool(redis), without):,} lines.")
+    service = load_settings(config, deployment).service
+    with closing(open_store(redis, database, service.deployment)) as store:
+        anew = not store.line_count()
+        with closing(archive_of(archive, database, redis, service, anew=anew)) as opened:
+            click.echo(f"Restored {restore(store, file, bool(redis), without, opened):,} lines.")

@@ -19,6 +19,7 @@ from stream.cli import options
 @options.kafka
 @options.redis
 @options.database
+@options.archive
 @options.deployment
 @click.option(
     "--accept-loss",
@@ -32,6 +33,7 @@ def command(
     kafka: str | None,
     redis: str | None,
     database: Path,
+    archive: str | None,
     deployment: str | None,
     accept_loss: bool,
 ) -> None:
@@ -44,6 +46,7 @@ def command(
         raise click.UsageError("--kafka and --redis go together")
 
     from defectwatch.settings.load import load_settings
+    from state.archive.opening import archive_of
     from state.opening import open_store
     from stream import wiring
     from stream.cli.logs import start_logging
@@ -58,8 +61,11 @@ def command(
     with (
         bind(host, port, tokens) as listener,
         closing(open_store(redis, database, settings.service.deployment)) as store,
+        closing(
+            archive_of(archive, database, redis, settings.service, anew=not store.settings())
+        ) as opened,
     ):
-        worker = Worker(settings, store)
+        worker = Worker(settings, store, archive=opened)
         if kafka:
             cluster = wiring.connect_kafka(worker, kafka)
             inputs = wiring.from_topics(worker, cluster, accept_loss)

@@ -20,12 +20,13 @@ from defectwatch.controls import Ack, Reset
 from defectwatch.events import Messages, Problem, Reading
 from defectwatch.input.rejects import make_reject
 from defectwatch.records import Reject
+from defectwatch.tallies.table import group_by
 from stream.kafka.offsets import Partition
 from stream.kafka.posts import Post
 from stream.sources.kafka import controls
 from stream.sources.readers import Readers
 from stream.sources.registry import framed_for
-from stream.sources.source import Origin, Parcel
+from stream.sources.source import Origin, Parcel, Places
 
 
 class Chunk:
@@ -54,6 +55,11 @@ class Chunk:
         numbers, of_row = np.unique(self._partitions[rows], return_inverse=True)
         return np.array([str(Partition(self._topic, n)) for n in numbers.tolist()], object)[of_row]
 
+    def places(self, rows: NDArray[np.intp]) -> Places:
+        firsts, part = group_by([numbers := self._partitions[rows]])
+        parts = [str(Partition(self._topic, number)) for number in numbers[firsts].tolist()]
+        return Places(parts, part, self._offsets[rows])
+
     def next_offsets(self) -> dict[Partition, int]:
         ends = np.flatnonzero(np.diff(self._partitions, append=-1))
         last = zip(self._partitions[ends].tolist(), self._offsets[ends].tolist(), strict=True)
@@ -74,9 +80,14 @@ class Posted(NamedTuple):
 
     post: Post
     time_s: float
+    mark: str  # the name that the store has for the posts of its home
+    offset: int
 
     def homes(self, rows: object) -> str:
         return str(self.post.home)
+
+    def places(self, rows: NDArray[np.intp]) -> Places:
+        return Places([self.mark], np.zeros_like(rows), np.full(len(rows), self.offset))
 
     def reject(self, problem: Problem) -> Reject:
         post, row = self.post, problem.row
@@ -108,6 +119,17 @@ class _Joined:
     def homes(self, rows: NDArray[np.intp]) -> NDArray[np.object_]:
         homes = np.array([part.homes(rows[:0]) for part in self._parts], object)
         return homes[np.searchsorted(self._starts, rows, "right") - 1]
+
+    def places(self, rows: NDArray[np.intp]) -> Places:
+        found = Places([], np.empty_like(rows), np.empty(len(rows), np.int64))
+        run_of_row = np.searchsorted(self._starts, rows, "right") - 1
+        by_run = np.argsort(run_of_row, kind="stable")
+        for among in np.split(by_run, np.flatnonzero(np.diff(run_of_row[by_run])) + 1):
+            run = run_of_row[among[0]]
+            parts, part, offset = self._parts[run].places(rows[among] - self._starts[run])
+            found.part[among], found.offset[among] = part + len(found.parts), offset
+            found.parts.extend(parts)
+        return found
 
     def locate(self, row: int) -> tuple[Chunk | Posted, int]:
         at = int(np.searchsorted(self._starts, row, "right")) - 1

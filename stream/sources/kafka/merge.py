@@ -135,7 +135,9 @@ class Merge:
             for p, place in places.items()
             if place and place.is_in(self.positions[p].topic_id)
         }
-        posted = Posted(post, message.timestamp()[1] / 1000)
+        posted = Posted(
+            post, message.timestamp()[1] / 1000, posts_mark(self._posts, post.home), offset
+        )
         return _Waiting(offset, _size([message]), posted, after)
 
     def _is_to_take(self, offset: int, post: Post) -> bool:

@@ -57,6 +57,10 @@ _CONSUMER_OPTIONS = {
 class _Polled(Batch, frozen=True, kw_only=True):
     rewinds: int  # made before it was read
 
+    def series_of(self, part: str) -> str:
+        position = Position.decode(self.ends.get(part) or self.starts.get(part))
+        return f"{part}@{position.topic_id if position else ''}"
+
 
 class KafkaSource:
     name = "kafka"
@@ -81,6 +85,7 @@ class KafkaSource:
         self._merge: Merge | None = None  # None while nothing is read
         self._stored: dict[str, bytes] = {}  # as they will be once the last batch is committed
         self._committed: dict[str, bytes] = {}
+        self._reused: dict[str, int] = {}
         self._rewinds_wanted, self._rewinds_made = 0, 0
         self._next_check_s = self._ids_checked_s = 0.0
         self._health.starting.add(_JOINING)
@@ -131,6 +136,13 @@ class KafkaSource:
             )
             ends = self._cluster.end_offsets([*assigned, self._posts], committed=False)
             self._stored = {name: stored.get(name, b"") for name in starts}
+            self._reused = {
+                name: start.offset
+                for name, start in starts.items()
+                if (old := Position.decode(stored.get(name)))
+                and old.topic_id == start.topic_id
+                and old.offset > start.offset
+            }
             merge = Merge(
                 self._consumer, assigned, self._kafka, starts, ends, cache(self._read_places)
             )
@@ -200,6 +212,7 @@ class KafkaSource:
             parcels += self._once_a_second()
         starts, self._stored = self._stored, merge.stored_form()
         ends = dict(self._stored.items() - starts.items())
+        reused, self._reused = self._reused, {}
         own = frozenset(map(str, merge.positions))
         is_first = Partition(self._readers.topics[0], 0) in merge.positions
         return _Polled(
@@ -209,6 +222,7 @@ class KafkaSource:
             ends=ends,
             share=Share(own, self._all_partitions - own, takes_the_rest=is_first),
             outgoing=merge.take_places(),
+            reused=reused,
             rewinds=self._rewinds_made,
         )
 

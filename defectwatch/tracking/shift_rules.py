@@ -15,7 +15,15 @@ MIN_SHIFT = 1.15  # in the odds
 UNDO_GAIN = 3.0  # a shift is taken back when the odds on the oldest run have grown this much
 # Wider than a 95% interval, as an alert comes just when chance has made the change look large.
 RANGE_SDS = 2.5
+RIVAL_SHARE = 0.05  # of the chosen run's weight: another run with this much may be the true one
+RIVAL_RISE = 1.1
 SURE = 4.0  # a normal score; high, as the run was picked for being low
+
+
+@compiled
+def _range_end(beta: float, tuning: Tuning, a: float, b: float, sds: float) -> float:
+    log_margin = min(max(sds * math.sqrt(1 / a + beta / b), -30.0), 30.0)
+    return true_mean_of(beta, tuning, a * math.exp(log_margin), b)
 
 
 @compiled
@@ -27,9 +35,21 @@ def note_rates(
     signal.rate_before = true_mean_of(beta, tuning, before_a, before_b)
     signal.defects_before = before_a
     signal.rate_after = true_mean_of(beta, tuning, a, b)
-    margin = math.exp(min(RANGE_SDS * math.sqrt(1 / a + beta / b), 30.0))
-    signal.after_lower = true_mean_of(beta, tuning, a / margin, b)
-    signal.after_upper = true_mean_of(beta, tuning, a * margin, b)
+    signal.after_lower = _range_end(beta, tuning, a, b, -RANGE_SDS)
+    signal.after_upper = _range_end(beta, tuning, a, b, RANGE_SDS)
+
+
+@compiled
+def _allow_for_longer_runs(track: Track, tuning: Tuning, signal: Signal, chosen: Run) -> None:
+    """A small rise is often found at a burst, so the range takes in the other likely runs."""
+    beta = beta_of(track)
+    for i in range(track.run_count):
+        run = track.runs[i]
+        has_risen = true_mean_of(beta, tuning, run.a, run.b) > RIVAL_RISE * signal.rate_before
+        is_likely = run.weight > RIVAL_SHARE * chosen.weight
+        if has_risen and is_likely and run.since_seq < chosen.since_seq:
+            lower = _range_end(beta, tuning, run.a, run.b, -1.0)
+            signal.after_lower = min(signal.after_lower, lower)
 
 
 @compiled
@@ -103,4 +123,6 @@ def judge_shift(track: Track, tuning: Tuning, outbox: Outbox) -> None:
         if is_on(tuning, rule):
             signal = fire(track, outbox, rule, direction, run.since_seq, run.since_time_s)
             note_rates(track, tuning, signal, before_a, before_b)
+            if direction > 0:
+                _allow_for_longer_runs(track, tuning, signal, run)
             signal.unconfirmed = direction < 0 and _needs_silence(track, run, before_a, before_b)

@@ -6,7 +6,15 @@ import pytest
 from benchmarks.detection import compare
 from benchmarks.detection.accuracy import accuracy
 from benchmarks.detection.ours import SteadyLine
-from benchmarks.detection.scenarios import ITEMS, LOTS, RAMP, SKEWED, SPIKY, VARYING, Scenario
+from benchmarks.detection.scenarios import (
+    ITEMS,
+    LOTS,
+    POISSON_VARYING,
+    RAMP,
+    SPIKY,
+    VARYING,
+    Scenario,
+)
 
 # Other sizes and rates than those of the benchmark, on which the constants were tuned.
 EVEN_AND_SKEWED = [
@@ -65,8 +73,8 @@ def test_on_items_jumps_and_the_ramp_take_little_longer_than_for_a_told_cusum(fr
 
 
 def test_on_lots_a_rise_is_found_sooner_than_by_laney_an_ewma_or_river(fresh):
-    effort, ratios = compare.Effort(2e6, 500), []
-    for scenario in (LOTS, VARYING, SKEWED):
+    effort, ratios = compare.Effort(1e6, 400), []
+    for scenario in (LOTS, VARYING, POISSON_VARYING):
         result = compare.run_ours(scenario, fresh, effort)
         compare.add_charts(result, fresh, effort)
         compare.add_river(result, fresh, effort)

@@ -8,7 +8,7 @@ from benchmarks.detection.ours import SteadyLine
 from benchmarks.detection.scenarios import ITEMS, Change, Scenario
 from defectwatch.events import BETA, GAMMA
 from defectwatch.tracking import RULES
-from tests.defectwatch.tracking.driver import Line, rules
+from tests.defectwatch.tracking.driver import Line, noisy_lots, rules
 
 
 def test_alerts_come_nearly_as_soon_as_a_told_cusum_and_twice_as_soon_as_a_p_chart(rng):
@@ -116,3 +116,15 @@ def test_a_fall_that_many_defects_bear_out_is_confirmed_even_amid_a_clean_stretc
     assert line.feed([1, 0, 0, 0, 0, 0, 0] * 75) == []
     fall, *_ = line.feed([0] * 200)
     assert (fall.rule, fall.unconfirmed) == ("shift_down", False)
+
+
+def test_the_range_of_a_small_rise_holds_it_though_a_burst_set_off_the_alert(fresh):
+    held = []
+    for _ in range(300):
+        line = Line()
+        line.feed(noisy_lots(fresh, 100, 4000, 0.02, 0.4), 4000)
+        signals = line.signals(noisy_lots(fresh, 200, 4000, 0.026, 0.4), 4000)
+        rises = signals[signals["rule"] == RULES.index("shift_up")]
+        held += [rise["after_lower"] < 0.026 < rise["after_upper"] for rise in rises[:1]]
+    assert len(held) > 200
+    assert np.mean(held) >= 0.8

@@ -27,6 +27,7 @@ _SIGNIFICANT_BITS = 5
 
 _Digest = Annotated[str, Meta(max_length=32)]
 _Whole = Annotated[int, Meta(ge=0, le=2**53)]
+_Landmarks = Annotated[list[tuple[float, _Whole]], Meta(max_length=MAX_LANDMARKS)]
 
 
 class Period(Struct, frozen=True, array_like=True, gc=False):
@@ -54,8 +55,10 @@ class FileInfo(Struct, frozen=True, omit_defaults=True):
     is_open: bool = False  # whether its last row has no line end, and so may be half written
     period: Period | None = None  # of all its rows, if they have times
     line_period: Period | None = None
-    # The time and digest of the line's first rows that no unrelated file is likely to have.
-    landmarks: Annotated[tuple[tuple[float, _Whole], ...], Meta(max_length=MAX_LANDMARKS)] = ()
+    # Without times in the future, which would make all that is still to come look counted.
+    past_period: Period | None = None
+    # At each end of the line's rows, the time and digest of some that other files hardly have.
+    landmarks: Annotated[list[_Landmarks], Meta(max_length=2)] = []
 
 
 class Stamp(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):

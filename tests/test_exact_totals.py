@@ -1,7 +1,7 @@
 """A simulated plant's true totals come out, whatever happens to its data on the way.
 
 Lots always come out exact. So do counters, or else the line has rejects, and then it lacks no
-more than a few readings' worth. Run more seeds with `python -m tests.test_exact_totals N`.
+more than a rollover's worth. Run more seeds with `python -m tests.test_exact_totals N`.
 """
 
 import json
@@ -16,7 +16,7 @@ from tests.harness.clocked import DAY_S, HOUR_S, NOW_S, ClockedService, send_fil
 from tests.reading import records, run, totals
 
 READINGS = 80
-MOST_READINGS_LOST = 4
+MOST_READINGS_LOST = 14  # one rollover, at the fastest pace
 CLOCK_FAULTS_S = (365 * DAY_S, 3 * HOUR_S, -HOUR_S, -DAY_S, -20 * 365 * DAY_S)
 
 
@@ -110,6 +110,23 @@ def sent(line, rng, folder):
     return service.totals()["a"], len(service.rejects)
 
 
+def test_exports_that_overlap_and_have_no_ids(tmp_path, seeds=range(60)):
+    """A row that a wrong clock puts among those already counted is rejected, as it may be one."""
+    for seed in seeds:
+        rng, service = random.Random(f"exports {seed}"), ClockedService()
+        line, order = Line(rng, False), rng.choice(["as written", "newest first"])
+        rows = [(time_s, row | {"id": None}) for time_s, row in line.rows]
+        for n, start in enumerate((0, 15, 30, 30)):
+            path = written(rows[start : start + 50], rng, tmp_path, order)
+            send_file(path.rename(tmp_path / f"{n * (seed % 2)}.jsonl"), service)
+            service.restart()
+        count, size = service.totals()["a"]
+        has_right_clock = all(row["ts"] == time_s for time_s, row in rows)
+        assert count <= line.count and size <= line.size, seed
+        assert not service.rejects if size == line.size else service.rejects, seed
+        assert (count, size) == (line.count, line.size) or not has_right_clock, seed
+
+
 def exact_share(way, is_counter, seeds, folder):
     exact = 0
     for seed in seeds:
@@ -133,7 +150,7 @@ def test_totals_are_exact_or_the_difference_is_in_the_rejects(way, is_counter, t
     ("way", "seeds"),
     [
         (live, [211]),
-        (replayed, [247, 343, 1039, 1361, 1409, 1569, 1590, 1812, 1959, 2099, 2573, 2583]),
+        (replayed, [247, 343, 1039, 1361, 1409, 1569, 1590, 1812, 1959, 2099, 2573, 10936]),
         (sent, [130, 895]),
     ],
 )

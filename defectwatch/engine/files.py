@@ -58,7 +58,7 @@ def _new_mark(
 ) -> FileMark:
     whole_rows = checkpoint(max(0, file.rows - file.is_open))
     prefixes = {whole_rows: file.prefixes.get(whole_rows, "")}
-    kept = structs.replace(file, prefixes=prefixes, landmarks=())
+    kept = structs.replace(file, prefixes=prefixes, landmarks=[])
     # Plain rows are known only by their path, so those that were since overwritten there are gone.
     latest = {mark.file.path: mark for mark in marks}
     standing = [mark for mark in marks if not mark.file.is_plain or latest[mark.file.path] is mark]
@@ -68,7 +68,12 @@ def _new_mark(
         return structs.replace(last, file=kept, counted=counted, settled=counted)
     # Such as an export that was edited, or that holds only the last seven days.
     if alike := [m for m in marks if m.origin == origin or _shares_rows(m, file, has_counted)]:
-        return FileMark(alike[-1].origin, kept, settled_period=_settled(alike, file.line_period))
+        return FileMark(
+            alike[-1].origin,
+            kept,
+            settled=0 if file.period else max(mark.counted for mark in alike),
+            settled_period=_settled(alike, file.line_period),
+        )
     return FileMark(origin, kept)
 
 
@@ -83,11 +88,12 @@ def _shares_rows(mark: FileMark, new: FileInfo, has_counted: HasCounted) -> bool
     old = mark.file
     if not (old.period and old.line_period and new.period):
         return False
-    landmarks = [row for time_s, row in new.landmarks if old.line_period.holds(time_s)]
+    ends = [[row for time_s, row in end if old.line_period.holds(time_s)] for end in new.landmarks]
     if old.path == new.path:
-        return bool(landmarks) or old.period.overlaps(new.period)
-    return len(landmarks) >= _LANDMARKS_THAT_TELL and all(
-        has_counted(mark.origin, row) for row in landmarks
+        return any(ends) or old.period.overlaps(new.period)
+    return any(
+        len(rows) >= _LANDMARKS_THAT_TELL and all(has_counted(mark.origin, row) for row in rows)
+        for rows in ends
     )
 
 
@@ -96,7 +102,7 @@ def _settled(marks: list[FileMark], within: Period | None) -> Period | None:
     periods = [
         period
         for mark in marks
-        if mark.counted and within and (period := mark.file.line_period)
+        if mark.counted and within and (period := mark.file.past_period)
         if period.first_s <= within.last_s and within.first_s <= period.last_s
     ]
     if not periods:

@@ -134,7 +134,8 @@ def _originals(readings: NDArray[Any], counter_links: Mask, clock_links: Mask) -
     """For each reading, its copy in the longest run: by both kinds of link, or else by either."""
     by_both = _run_lengths(counter_links & clock_links)
     by_either = _run_lengths(counter_links | clock_links)
-    order = np.lexsort((-by_either, -by_both, readings["made"], readings["time_s"]))
+    is_at_an_end = ~(counter_links & np.roll(counter_links, 1))
+    order = np.lexsort((is_at_an_end, -by_either, -by_both, readings["made"], readings["time_s"]))
     is_new = (np.diff(readings["time_s"][order]) != 0) | (np.diff(readings["made"][order]) != 0)
     firsts = np.maximum.accumulate(np.arange(len(order)) * np.append(True, is_new))
     originals = np.empty_like(order)

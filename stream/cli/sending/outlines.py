@@ -27,7 +27,8 @@ class Outline(NamedTuple):
     first_row: int
     last_row: int
     period: Period | None
-    landmarks: list[tuple[float, int]]  # the time and the row of each
+    past_period: Period | None
+    landmarks: list[list[tuple[float, int]]]  # at either end: the time and the row of each
 
 
 class Outlines:
@@ -50,25 +51,22 @@ class Outlines:
     def finish(self, places: NDArray[np.int64]) -> tuple[list[Outline], NDArray[np.int32]]:
         """Also, for each row, how many of its line and time have an earlier place."""
         events, self._parts = np.concatenate(self._parts), []
-        # A stray time in the future would make all that is still to come look counted.
-        is_ahead = events["time_s"] > time.time() + TOLERANCE_S
-        if (events["time_s"][~is_ahead] > 0).any():
-            events["time_s"][is_ahead] = np.nan
         events = events[np.lexsort((places[events["row"]], events["time_s"], events["line"]))]
+        present_s = time.time() + TOLERANCE_S
         outlines, turns = [], np.zeros(len(places), np.int32)
         for own in _by_line(events):
             dated = own[own["time_s"] > 0]
-            times_s, period = dated["time_s"], None
+            times_s = dated["time_s"]
             turns[dated["row"]] = np.arange(len(dated)) - np.searchsorted(times_s, times_s)
-            if len(dated):
-                at_last = int(turns[dated["row"][-1]]) + 1
-                period = Period(float(times_s[0]), float(times_s[-1]), at_last)
+            periods = _period(times_s), _period(times_s[times_s <= present_s])
             rows = int(own["row"].min()), int(own["row"].max())
-            outlines.append(Outline(*rows, period, self._landmarks(dated)))
+            outlines.append(Outline(*rows, *periods, self._landmarks(dated, places)))
         return outlines, turns
 
-    def _landmarks(self, dated: NDArray[Any]) -> list[tuple[float, int]]:
-        """The first rows that are alone at their time, and count otherwise than the row before.
+    def _landmarks(
+        self, dated: NDArray[Any], places: NDArray[np.int64]
+    ) -> list[list[tuple[float, int]]]:
+        """Rows that are alone at their time, and count otherwise than the row before.
 
         Another station's file is unlikely to have the very same, as it might with a run of passes.
         """
@@ -79,8 +77,16 @@ class Outlines:
         differs = (np.diff(dated["count"], prepend=0) != 0) | (
             np.diff(dated["size"], prepend=1) != 0
         )
-        chosen = dated[is_apart[:-1] & is_apart[1:] & differs][:MAX_LANDMARKS]
-        return list(zip(chosen["time_s"].tolist(), chosen["row"].tolist(), strict=True))
+        chosen = dated[is_apart[:-1] & is_apart[1:] & differs]
+        in_file = chosen[np.argsort(places[chosen["row"]])][["time_s", "row"]]
+        ends = [in_file] if len(in_file) <= MAX_LANDMARKS else [in_file, in_file[::-1]]
+        return [end[:MAX_LANDMARKS].tolist() for end in ends]
+
+
+def _period(times_s: NDArray[np.float64]) -> Period | None:
+    if not len(times_s):
+        return None
+    return Period(times_s.item(0), times_s.item(-1), int((times_s == times_s[-1]).sum()))
 
 
 def _by_line(events: NDArray[Any]) -> Iterator[NDArray[Any]]:

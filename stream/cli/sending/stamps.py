@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -16,10 +17,14 @@ from defectwatch.sent import FileInfo, Period, Stamp, checkpoint
 from defectwatch.settings.input import InputSettings
 from stream.cli.sending.outlines import Outline, Outlines
 
-# Rows of one time are plain until they have changed so often: the fewer, the more the time says.
+# Rows of one time are plain until their counts have changed so often.
 _CHANGES_WITH_NO_TIME_OF_DAY = 8
 _CHANGES_AT_A_ROUND_TIME = 2
 _ROUND_TIME_S = 900  # such as a shift's start, which other stations' files have too
+# After so many rows, changes in their text will do. Before, they may be one panel's positions.
+_ROWS_OF_A_LOG = 500
+# A file at one path that begins with the very same changes has been edited, not replaced.
+_CHANGES_OF_ONE_FILE = 32
 
 _encode = msgspec.json.Encoder().encode
 
@@ -36,6 +41,7 @@ class Stamper:
         self._numbers: list[NDArray[np.int64]] = []
         self._hashes: list[NDArray[np.uint64]] = []
         self._times_s: list[NDArray[np.float64]] = []
+        self._counts: list[NDArray[np.float32]] = []  # only to see where they change
         self._count = 0
         self._last_row = (0, b"")  # as the file has them: its number and its text
         self._zone, self._outlines = mapping.timezone, Outlines(mapping.timezone)
@@ -48,6 +54,8 @@ class Stamper:
         self._numbers.append(numbers)
         self._times_s.append(times_s := np.full(len(numbers), np.nan))
         times_s[events.row] = events.time_s
+        self._counts.append(counts := np.zeros(len(numbers), np.float32))
+        counts[events.row] = np.nan_to_num(events.count) + np.pi * np.nan_to_num(events.size)
         last = int(numbers.argmax())
         self._last_row = max(self._last_row, (int(numbers[last]), block.raw(last)))
         self._has_several_lines_in_a_row |= events.item is not None
@@ -60,7 +68,8 @@ class Stamper:
         in_file, is_newest_first = _oldest_end_first(np.concatenate(self._numbers))
         hashes = np.concatenate(self._hashes)[in_file]
         times_s = np.concatenate(self._times_s)[in_file]
-        file, version, origin = self._describe(hashes, times_s, is_newest_first)
+        counts = np.concatenate(self._counts)[in_file]
+        file, version, origin = self._describe(hashes, times_s, counts, is_newest_first)
         places, rows = np.empty((2, self._count), np.int64)
         places[in_file], rows[in_file] = np.arange(1, self._count + 1), _row_digests(hashes)
         outlines, turns = self._outlines.finish(places)
@@ -72,22 +81,28 @@ class Stamper:
         for index in range(self._count):
             its_file = None
             if outline := firsts.get(index):
-                marks = tuple((time_s, int(rows[row])) for time_s, row in outline.landmarks)
+                ends = [] if self._salt else outline.landmarks
                 its_file = msgspec.structs.replace(
-                    file, line_period=outline.period, landmarks=() if self._salt else marks
+                    file,
+                    line_period=outline.period,
+                    past_period=outline.past_period,
+                    landmarks=[[(time_s, rows.item(row)) for time_s, row in end] for end in ends],
                 )
             numbers = places.item(index), rows.item(index), turns.item(index)
             yield _encode(Stamp(version, origin, *numbers, index in lasts, its_file)).decode()
 
     def _describe(
-        self, hashes: NDArray[np.uint64], times_s: NDArray[np.float64], is_newest_first: bool
+        self,
+        hashes: NDArray[np.uint64],
+        times_s: NDArray[np.float64],
+        counts: NDArray[np.float32],
+        is_newest_first: bool,
     ) -> tuple[FileInfo, str, str]:
         """Plain rows could be any file's, so their digests also cover where the file is."""
         second_time = _first(np.abs(times_s - np.fmin.reduce(times_s[:1])) > 0)
-        changes = np.flatnonzero(np.diff(hashes, prepend=~hashes[:1]))
-        plain_rows = min(
-            [second_time, *changes[self._changes_that_tell(times_s[0]) :][:1].tolist()]
-        )
+        changes = self._changes_that_tell(times_s[0])
+        told_by_text = max(_change(hashes, changes), _ROWS_OF_A_LOG)
+        plain_rows = min(second_time, _change(counts, changes), told_by_text)
         digest, done, digests = xxh3_64(self._salt), 0, {}
         for rows in sorted({*_checkpoints(len(hashes)), len(hashes)}):
             digest.update(hashes[done:rows].tobytes())
@@ -98,8 +113,8 @@ class Stamper:
             status = self._path.stat()
             written = f"{version} {status.st_ino} {status.st_mtime_ns}"
             origin = version = xxh3_64_hexdigest(written.encode())
-        elif second_time < len(hashes):
-            origin = xxh3_64_hexdigest(hashes[: second_time + 1].tobytes() + self._where)
+        elif (start := min(second_time, _change(counts, _CHANGES_OF_ONE_FILE))) < len(hashes):
+            origin = xxh3_64_hexdigest(hashes[: start + 1].tobytes() + self._where)
         file = FileInfo(
             rows=len(hashes),
             size=self._size,
@@ -130,6 +145,12 @@ def _whole_period(outlines: list[Outline]) -> Period | None:
 
 def _first(flags: NDArray[np.bool_]) -> int:
     return int(flags.argmax()) if flags.any() else len(flags)
+
+
+def _change(values: NDArray[Any], nth: int) -> int:
+    """Where they change for that time, or else their end."""
+    starts = np.append(0, np.flatnonzero(np.diff(values)) + 1)
+    return int(starts[nth]) if nth < len(starts) else len(values)
 
 
 def _checkpoints(rows: int) -> Iterator[int]:

@@ -96,6 +96,27 @@ def test_files_that_only_begin_alike_count_in_full(send, service, tmp_path):
     assert (service.totals()["b"], service.rejects) == ((1, 5), [])
 
 
+def test_each_panels_own_file_counts_though_most_are_the_same(send, service):
+    for panel in range(6):
+        rows = [f"a,{n},{'NG' if (panel, n) == (3, 5) else 'OK'}\n" for n in range(24)]
+        send(rows, f"{panel}.csv", "line,position,result\n")
+    assert send(None, "0.csv").repeats == 24
+    assert (service.totals(), service.rejects) == ({"a": (1, 144)}, [])
+
+
+def test_a_long_log_of_passes_with_serial_numbers_is_known_as_a_copy(send, service):
+    for name in ("log.csv", "copy.csv"):
+        send([f"a,SN{n},OK\n" for n in range(600)], name, "line,serial,result\n")
+    assert service.totals() == {"a": (0, 600)}
+
+
+def test_an_edit_to_a_file_with_no_times_does_not_count_it_all_again(send, service):
+    rows = lots(0, 120, dated=False)
+    send(rows[:100])
+    send([*rows[:70], "a,,100,55\n", *rows[70:]])
+    assert (service.totals()["a"], len(service.rejects)) == (total_of(rows), 1)
+
+
 def test_two_shifts_of_one_day_in_one_file_name_both_count(send, service):
     header = "line,ts,result\n"
     for fails in ({60, 70}, {5, 90, 91}):
@@ -112,7 +133,13 @@ def test_an_export_of_the_last_days_or_by_line_counts_only_what_is_new(send, ser
 
 @pytest.mark.parametrize(
     ("first", "second"),
-    [((0, 50), (20, 80)), ((0, 80), (0, 50)), ((0, 80), (30, 40)), ((0, 50), (46, 80))],
+    [
+        ((0, 50), (20, 80)),
+        ((0, 80), (0, 50)),
+        ((0, 80), (30, 40)),
+        ((0, 50), (46, 80)),
+        ((30, 80), (0, 50)),
+    ],
 )
 @pytest.mark.parametrize("name", ["report.csv", "report (1).csv"])
 @pytest.mark.parametrize("order", [1, -1])

@@ -20,10 +20,10 @@ def rows_of(survey: Survey, by: Sequence[str]) -> list[Row]:
     """In the order of their keys; but where defect types come last, the commonest is first."""
     survey.keys.check(by)
     rows = wholes = survey.weighed(_untyped(by))
-    wholes.values["dispersion"] = dispersion(wholes.values, _have_items(survey, wholes))
+    wholes.values["dispersion"] = dispersion(wholes.values, survey.have_items(wholes.keys[MODEL]))
     if DEFECT_TYPE in by:
         rows = _by_type(survey, by, wholes)
-    values, has_items = rows.values, _have_items(survey, rows)
+    values, has_items = rows.values, survey.have_items(rows.keys[MODEL])
     count, size = values["count"], values["size"]
     rate, previous = ratio(count, size), _previous_rate(survey, by, rows, wholes)
     lower, upper = interval(count, size, values["dispersion"], has_items)
@@ -57,10 +57,6 @@ def _untyped(by: Sequence[str]) -> list[str]:
 
 def _without(keys: dict[str, Codes], *left_out: str) -> dict[str, Codes]:
     return {key: codes for key, codes in keys.items() if key not in left_out}
-
-
-def _have_items(survey: Survey, rows: Sums) -> Any:
-    return np.array(survey.keys.values(MODEL, rows.keys[MODEL]), object) == "beta"
 
 
 def _by_type(survey: Survey, by: Sequence[str], wholes: Sums) -> Sums:

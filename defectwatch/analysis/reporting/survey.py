@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from defectwatch.analysis.calendar import Calendar, Period
 from defectwatch.analysis.reporting.cells import cells_of
@@ -31,11 +32,14 @@ class Survey:
             self.lead_up = Period(period.start_s - USUAL_DAYS * 86_400, period.start_s, "")
         self._source = source
         self._lines = None if lines is None else self.keys.line_ids(lines)
-        self._has_items = np.zeros(len(source.names.all), bool)
-        self._has_items[list(source.names.of_kind("beta").values())] = True
+        self.has_items = np.zeros(len(source.names.all), bool)  # by the line's id
+        self.has_items[list(source.names.of_kind("beta").values())] = True
         self._kept: list[Tallies] | None = None
         self._plain: dict[tuple[Period, bool], Sums] = {}
         self._learnt: Sums | None = None
+
+    def have_items(self, models: Codes) -> NDArray[np.bool_]:
+        return np.array([model == "beta" for model in self.keys.values(MODEL, models)], bool)
 
     def counts(self, period: Period, by: Sequence[str]) -> Sums:
         """The count and size of each row; by defect type, only of the typed defects."""
@@ -51,7 +55,7 @@ class Survey:
     def _weigh(self, pieces: Sums, by: Sequence[str], learnt: Sums) -> Sums:
         line, count, size = pieces.keys["line"], pieces.values["count"], pieces.values["size"]
         its = learnt.at({"line": line, "product": pieces.keys["product"]})
-        pairs = pieces.values["size_squared"] - size * self._has_items[line]
+        pairs = pieces.values["size_squared"] - size * self.has_items[line]
         cost = self.keys.costs[line]
         values = {
             "count": count,
@@ -72,7 +76,7 @@ class Survey:
 
     def _learn(self) -> Sums:
         """By line and product: the mean rate, its variance between lots, and the usual rate."""
-        variation = Variation(self._has_items)
+        variation = Variation(self.has_items)
 
         def sums_of(period: Period) -> Iterator[Sums]:
             for part in self._read(period._replace(shift=None)):

@@ -1,6 +1,5 @@
 """`defectwatch replay`: a file through the same engine as the service."""
 
-from functools import partial
 from pathlib import Path
 
 import click
@@ -57,44 +56,27 @@ def command(
     """
     from defectwatch.input.files.reading import open_file
     from defectwatch.input.names import spelling_notes
-    from defectwatch.input.rejects import rejects_of, skipped_rows
     from defectwatch.settings.load import load_settings
-    from stream.cli.file_progress import with_progress
     from stream.cli.output import print_estimates, print_record
     from stream.cli.passed_over import PassedOver
     from stream.cli.reject_output import RejectTally
+    from stream.cli.replaying import outcomes_of, title_of
 
     settings = load_settings(config)
     mapping = file_options.mapping_of(settings, topic, line)
     rejects, passed_over = RejectTally(as_json), PassedOver()
     with open_file(file, mapping, encoding, topic or settings.kafka.topic, as_is=as_is) as opened:
         # Only now, so that a wrong column name is reported without waiting for Numba.
-        from defectwatch.engine.plant import Outcome, Plant
+        from defectwatch.engine.plant import Plant
         from stream.web.board.report import Report
 
-        report = Report("standard input" if file == "-" else click.format_filename(file, True))
+        report = Report(title_of(file))
         plant = Plant(settings, every, report.history if report_path else None)
-
-        def tell(outcome: Outcome) -> None:
+        for outcome in outcomes_of(opened, plant, rejects, passed_over):
             for record in outcome.records:
                 print_record(record, as_json)
             if report_path:
                 report.add(outcome.records)
-            for reject in outcome.rejects:
-                rejects.add(reject)
-            passed_over.repeats += outcome.repeats
-            passed_over.late += outcome.late
-
-        for block in with_progress(opened):
-            reading = block.read()
-            passed_over.skipped += skipped_rows(reading, len(block.numbers))
-            outcome = plant.apply(reading.events)
-            tell(outcome)
-            problems = sorted(reading.problems + outcome.problems)
-            reject_of = partial(opened.reject, block)
-            for reject in rejects_of(problems, outcome.accepted_events, reject_of):
-                rejects.add(reject)
-    tell(plant.finish())
     if report_path:
         report.write(report_path, plant, rejects.count)
     if estimates := plant.estimates():

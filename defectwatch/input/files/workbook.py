@@ -56,6 +56,7 @@ def _choose_sheet(
             raise FileError(
                 f"the sheet {name!r} is nearly empty, but reaches to {oversized[name]}; "
                 "delete the stray cells in its last row or column"
+                + (', or choose another with sheet = "NAME" in [input]' if chosen[1:] else "")
             )
         sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         header = find_header(list(itertools.islice(_rows(sheet), MAX_TITLE_ROWS)), fields)

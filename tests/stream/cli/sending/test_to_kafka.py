@@ -84,3 +84,13 @@ def test_a_file_through_kafka(kafka, redis_url, tmp_path):
         wait_until(lambda: worker.get("/healthz").json()["events"], "the mended row")
         expected["c0"] = (2, 21)
         wait_until(is_counted, "it to count once")
+
+        lots = [f"d,{1_790_000_000 + 60 * n},100,{n % 3}\n" for n in range(90)]
+        for start in (0, 30, 0):
+            export = tmp_path / f"from-{start}.csv"
+            export.write_text("line,ts,inspected,defective\n" + "".join(lots[start : start + 60]))
+            command("send", export)
+        export.write_text("line,inspected,defective\nd,1,0\n")
+        command("send", export)
+        expected["d"] = (90, 9001)
+        wait_until(is_counted, "exports that overlap to count once")

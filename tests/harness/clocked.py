@@ -68,10 +68,10 @@ class ClockedService:
         return {e.line: (e.total.count, e.total.size) for e in estimates}
 
 
-def send_file(path, service, anew=False):
+def send_file(path, service, anew=False, skip=0):
     """What `send` does. Returns its totals."""
     mapping, window = service.settings.input, service.settings.service.id_window
     with open_file(str(path), mapping) as opened:
         sender = RowSender(opened.input_file, mapping, service, window)
-        assert len(list(sender.send(opened.blocks, 0, anew=anew))) == sender.totals.rejected
+        assert len(list(sender.send(opened.blocks, skip, anew=anew))) == sender.totals.rejected
     return sender.totals

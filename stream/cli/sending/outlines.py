@@ -24,7 +24,7 @@ _EVENT = np.dtype(
 
 
 class Outline(NamedTuple):
-    first_row: int
+    first_row: int  # of those that are sent
     last_row: int
     period: Period | None
     past_period: Period | None
@@ -48,7 +48,9 @@ class Outlines:
         part["count"] = np.nan_to_num(events.count)
         part["size"] = np.where(np.isnan(events.size), part["count"] + good, events.size)
 
-    def finish(self, places: NDArray[np.int64]) -> tuple[list[Outline], NDArray[np.int32]]:
+    def finish(
+        self, places: NDArray[np.int64], skip: int
+    ) -> tuple[list[Outline], NDArray[np.int32]]:
         """Also, for each row, how many of its line and time have an earlier place."""
         events, self._parts = np.concatenate(self._parts), []
         events = events[np.lexsort((places[events["row"]], events["time_s"], events["line"]))]
@@ -59,8 +61,9 @@ class Outlines:
             times_s = dated["time_s"]
             turns[dated["row"]] = np.arange(len(dated)) - np.searchsorted(times_s, times_s)
             periods = _period(times_s), _period(times_s[times_s <= present_s])
-            rows = int(own["row"].min()), int(own["row"].max())
-            outlines.append(Outline(*rows, *periods, self._landmarks(dated, places)))
+            if len(sent := own["row"][own["row"] >= skip]):
+                rows = int(sent.min()), int(sent.max())
+                outlines.append(Outline(*rows, *periods, self._landmarks(dated, places)))
         return outlines, turns
 
     def _landmarks(

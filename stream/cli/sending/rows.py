@@ -72,7 +72,7 @@ class RowSender:
                 pickle.dump(self._run_of(block, reading), waiting)
                 runs += 1
             waiting.seek(0)
-            stamps = (member(SENT_FIELD, stamp) for stamp in stamper.stamps())
+            stamps = (member(SENT_FIELD, stamp) for stamp in stamper.stamps(skip))
             for _ in range(runs):
                 yield from self._send_run(pickle.load(waiting), stamps, skip)
 

@@ -62,7 +62,8 @@ class Stamper:
         self._outlines.add(events, self._count)
         self._count += len(numbers)
 
-    def stamps(self) -> Iterator[str]:
+    def stamps(self, skip: int) -> Iterator[str]:
+        """The first `skip` rows will not be sent, so they cannot describe the file."""
         if not self._count:
             return
         in_file, is_newest_first = _oldest_end_first(np.concatenate(self._numbers))
@@ -72,7 +73,7 @@ class Stamper:
         file, version, origin = self._describe(hashes, times_s, counts, is_newest_first)
         places, rows = np.empty((2, self._count), np.int64)
         places[in_file], rows[in_file] = np.arange(1, self._count + 1), _row_digests(hashes)
-        outlines, turns = self._outlines.finish(places)
+        outlines, turns = self._outlines.finish(places, skip)
         file = msgspec.structs.replace(file, period=_whole_period(outlines))
         firsts = {outline.first_row: outline for outline in outlines}
         lasts = {outline.last_row for outline in outlines}

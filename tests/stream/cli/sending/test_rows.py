@@ -239,6 +239,16 @@ def test_an_edited_row_is_rejected_and_the_new_ones_count(send, service, at):
     assert "correction" in service.rejects[0]
 
 
+@pytest.mark.parametrize("dated", [True, False])
+def test_a_file_whose_first_rows_are_left_out_is_still_known_when_it_grows(send, service, dated):
+    rows = lots(0, 30, dated=dated)
+    for length in (20, 25):
+        send(rows[:length], skip=10)
+    assert (service.totals()["a"], service.rejects) == (total_of(rows[10:25]), [])
+    assert send(rows).rejected == 10
+    assert service.totals()["a"] == total_of(rows[10:])
+
+
 def test_anew_counts_a_file_again(send, service):
     send(lots(0, 20))
     send(None, anew=True)

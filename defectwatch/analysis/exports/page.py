@@ -37,8 +37,9 @@ _METHOD = {
     "differ by more than chance explains.",
     "Change": "The rate, less that of the period before; or for a row of a day, week or month, "
     "less that of the one before it. pt is percentage points.",
-    "Usual, excess": "The defects that the same lines would have made, of the same products, at "
-    "their rates of the 28 days before the period, or else of the period; and the defects beyond.",
+    "Usual, excess": "The defects to be expected at each line's rate, for each product, in the 28 "
+    "days before the period; and the defects beyond those. A new product is held against its "
+    "line, and a new line against the period itself.",
     "Days": "A shift belongs, whole, to the day on which it begins.",
 }
 

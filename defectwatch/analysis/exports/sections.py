@@ -124,6 +124,6 @@ _FIGURES: dict[str, tuple[str, Callable[[float, Row], str]]] = {
     "ppm": ("ppm", lambda ppm, _: format_number(ppm)),
     "Change": ("change", _change),
     "Usual": ("usual", lambda usual, _: format_number(usual)),
-    "Excess": ("excess", lambda excess, _: f"{round(excess):+,}"),
+    "Excess": ("excess", lambda excess, _: f"{round(excess):+,}" if round(excess) else "0"),
     "Cost": ("cost", lambda cost, _: f"{cost:,.2f}"),
 }

@@ -87,10 +87,10 @@ class Survey:
         during = self._plain[self.period._replace(shift=None), False] = total(sums_of(self.period))
         seen = Sums.joined([earlier, during]).summed() if earlier else during
         usual = mean = ratio(seen.values["count"], seen.values["size"], 0)
-        if earlier:
-            before = earlier.at(seen.keys)
-            is_enough = before["size"] * mean >= _LEAST_USUAL_DEFECTS
-            usual = np.where(is_enough, ratio(before["count"], before["size"]), mean)
+        if earlier:  # the line's earlier rate with any product, or better, with this one
+            for before in map(earlier.at, ({"line": seen.keys["line"]}, seen.keys)):
+                is_enough = before["size"] * mean >= _LEAST_USUAL_DEFECTS
+                usual = np.where(is_enough, ratio(before["count"], before["size"]), usual)
         variance = variation.spreads(seen)[seen.keys["line"]] * mean**2
         return Sums(seen.keys, {"mean": mean, "variance": variance, "usual": usual})
 

@@ -219,9 +219,11 @@ def test_the_worst_are_those_above_their_own_usual_for_the_product_that_they_mad
         events.append(lots("changes", day, *((80,) if day < 3 else (5,)), part="ab"[day < 3]))
     events += [lots("always-bad", 11, 92), lots("slips", 11, 40), lots("mended", 11, 5)]
     events += [lots("changes", 11, 80, part="b"), lots("new", 11, 70)]
+    events += [lots("new-product", 10, 10), lots("new-product", 11, 25, part="c")]
     found = report(tallied(events, SETTINGS), day="2027-03-11")
     assert [(r["line"], r["usual"], r["excess"]) for r in found.worst] == [
         ("slips", 10, 30),
+        ("new-product", 10, 15),
         ("always-bad", 90, 2),
     ]
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from benchmarks.detection import accuracy, compare, report
 from benchmarks.detection.ours import WATCHED, SteadyLine
-from benchmarks.detection.scenarios import ITEMS, LOTS, ON_ITEMS, ON_LOTS, STEADY, VARYING
+from benchmarks.detection.scenarios import ITEMS, LOTS, ON_ITEMS, ON_LOTS, SKEWED, STEADY, VARYING
 
 SETTINGS = (100, 500, 5000, 50_000)
 
@@ -23,7 +23,9 @@ def main(seed: int, quick: bool, plot: Path | None) -> None:
     young = {s: accuracy.accuracy(s, rng, effort.trials) for s in STEADY}
     later = {s: SteadyLine(s, rng).run(2.5 * effort.steady_defects)["all"] for s in STEADY}
     click.echo(f"After {accuracy.YOUNG_LOTS} lots\n\n{report.steady_lines(young, later)}")
-    drifts = {s: accuracy.forecasts(s, rng, effort.trials // 2) for s in (ITEMS, LOTS, VARYING)}
+    drifts = {
+        s: accuracy.forecasts(s, rng, effort.trials // 2) for s in (ITEMS, LOTS, VARYING, SKEWED)
+    }
     click.echo(f"\ndrift\n\n{report.drifts(drifts)}")
 
     results = {}

@@ -12,7 +12,7 @@ from defectwatch.tracking.dtypes import (
     Track,
     Tuning,
 )
-from defectwatch.tracking.inspection import true_score
+from defectwatch.tracking.inspection import true_mean_of, true_score
 from defectwatch.tracking.mixture import beta_of, likeliest
 from defectwatch.tracking.signals import MIN_DEFECTS, fire, inform, is_on
 
@@ -102,7 +102,8 @@ def judge_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: 
     if count >= MIN_DEFECTS and count > tuning.limit * size and is_on(tuning, BAD_LOT):
         score = true_score(beta, tuning, count + 0.5, size + beta * (0.5 - count), tuning.limit)
         is_bad = normal_cdf(score) < tuning.lot_tail
-        if is_bad and allowed < tuning.lot_tail:
+        could_be_false = true_mean_of(beta, tuning, a, b) < tuning.limit
+        if is_bad and could_be_false and allowed < tuning.lot_tail:
             is_bad = _lot_tail(beta, a, b, count, size) < allowed
         if is_bad:
             signal = fire(track, outbox, BAD_LOT, 1, track.seq, track.time_s)

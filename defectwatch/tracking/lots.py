@@ -122,7 +122,8 @@ def take_in_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size
     is_calm = evidence.is_calm(track, tuning) or track.lots_waited > MAX_WAIT_LOTS
     track.lots_waited = 0.0 if is_calm else track.lots_waited + age
     is_far_more = is_calm and _settle_outliers(track)
-    if is_unsettled or track.moments.weight < YOUNG_LOTS:
+    may_be_shifting = track.outliers != NONE and not is_calm
+    if is_unsettled or (track.moments.weight < YOUNG_LOTS and not may_be_shifting):
         is_far_more |= _adopt(track, _learn(track, count, size))
     else:
         if is_calm:

@@ -17,6 +17,7 @@ from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of
 from defectwatch.tracking.dtypes import Track
 from defectwatch.tracking.mixture import beta_of
+from defectwatch.tracking.signals import MIN_DEFECTS
 
 MEMORY_LOTS = 400  # a lot that expects under one defect ages the rest by that much only
 EARLY_VARIATION = 0.03  # assumed before the first lots, and gone after a dozen
@@ -152,6 +153,8 @@ def adopt(track: Track, rate: float) -> None:
     beta, moments = beta_of(track), track.moments
     track.calm_moments, track.lots_scored = moments, moments.weight
     square, scale = max(moments.square, 0.0) * min(moments.weight, 1.0), rate * (1 - beta * rate)
+    if track.count - track.late_count < MIN_DEFECTS and moments.weight < CAUTION_LOTS:
+        square = 0.0  # a new line's first defect or two must fall in some lots and not in others
     track.variation = square / (1 - min(beta * square * scale, 0.999))
     track.power = FIRST_POWER
     if square > 1e-30:

@@ -241,3 +241,10 @@ def test_a_dead_camera_teaches_no_variation(fresh, size, variation, dead_lots):
         learned.append(line.now["lot_variation"])
     assert np.median(learned) == pytest.approx(variation, rel=0.15)
     assert max(learned) < 1 + variation
+
+
+def test_a_young_line_that_jumps_has_shifted_and_does_not_merely_vary():
+    line = Line(limit=0.02)
+    assert (line.summaries([1, 0, 2, 1], 100)["lot_variation"] < 0.2).all()
+    assert set(rules(line.fired([9, 8], 100))) >= {"outlier", "shift_up", "limit"}
+    assert rules(line.fired([9, 8, 9], 100)) == ["bad_lot"] * 3

@@ -50,7 +50,7 @@ def _disarmed(name: str) -> str:
 
 def as_workbook(report: Report) -> bytes:
     file = io.BytesIO()
-    with Workbook(file, {"in_memory": True}) as workbook:
+    with Workbook(file, {"constant_memory": True}) as workbook:
         _add_sheet(workbook, "Rows", _columns(report.by), report.rows)
         for title, by, rows in (
             ("Total", [], report.totals),
@@ -77,17 +77,19 @@ def _add_sheet(
     # As a cell's format too, so that 007 is still text after someone has edited it.
     as_text = workbook.add_format({"num_format": "@"})
     as_heading = workbook.add_format({"num_format": "@", "bold": True})
+    as_numbers = [workbook.add_format({"num_format": _NUMBER_FORMATS.get(n, 0)}) for n in columns]
+    widths = [max(_WIDTHS.start, len(name) + 4) for name in columns]
     for column, name in enumerate(columns):
         sheet.write_string(0, column, name, as_heading)
-        as_number = workbook.add_format({"num_format": _NUMBER_FORMATS.get(name, "General")})
-        width = max(_WIDTHS.start, len(name) + 4)
-        for at, row in enumerate(rows, 1):
+    for at, row in enumerate(rows, 1):
+        for column, name in enumerate(columns):
             if isinstance(value := row.get(name), str):
                 sheet.write_string(at, column, value, as_text)
-                width = max(width, len(value) + 2)
+                widths[column] = max(widths[column], len(value) + 2)
             elif value is not None:
-                is_fraction = name not in _RATES or row.get("model") != "gamma"
-                sheet.write_number(at, column, value, as_number if is_fraction else None)
+                is_plain = name in _RATES and row.get("model") == "gamma"  # and no percentage
+                sheet.write_number(at, column, value, None if is_plain else as_numbers[column])
+    for column, width in enumerate(widths):
         sheet.set_column(column, column, min(width, _WIDTHS.stop))
     sheet.freeze_panes(1, 0)
     sheet.autofilter(0, 0, len(rows), len(columns) - 1)

@@ -7,10 +7,12 @@ import numpy as np
 from defectwatch.analysis.reporting.sums import Codes, Sums, add_up
 from defectwatch.tallies.table import Tallies, group_by
 
+QUARTER = " quarter"  # no key that can be asked for is so named
+
 
 def cells_of(part: Tallies, split_by: Mapping[str, Codes]) -> Sums:
     """In the order of time, with a cell for each combination of `split_by` in it."""
-    keys = {"quarter": part.quarter, "line": part.line, "product": part.product}
+    keys = {QUARTER: part.quarter, "line": part.line, "product": part.product}
     is_new = np.zeros(part.length, bool)
     is_new[:1] = True
     for column in keys.values():  # a cell's tallies are next to each other

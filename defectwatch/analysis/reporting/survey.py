@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from defectwatch.analysis.calendar import Calendar, Period
-from defectwatch.analysis.reporting.cells import cells_of
+from defectwatch.analysis.reporting.cells import QUARTER, cells_of
 from defectwatch.analysis.reporting.keys import MODEL, PLAIN, Keys
 from defectwatch.analysis.reporting.sums import Codes, Sums, ratio, total
 from defectwatch.analysis.reporting.variation import Variation
@@ -141,5 +141,5 @@ class Survey:
 
 
 def _with_squares(cells: Sums) -> Sums:
-    keys = {name: column for name, column in cells.keys.items() if name != "quarter"}
+    keys = {name: column for name, column in cells.keys.items() if name != QUARTER}
     return Sums(keys, cells.values | {"size_squared": cells.values["size"] ** 2})

@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import ndtri, stdtrit
 
+from defectwatch.analysis.reporting.cells import QUARTER
 from defectwatch.analysis.reporting.sums import Codes, Sums, add_up, ratio
 from defectwatch.tallies.table import UNDATED, Floats, group_by
 
@@ -31,7 +32,7 @@ class Variation:
         self._steps: list[Sums] = []  # sums over pairs of cells, by line and product
 
     def add(self, cells: Sums) -> None:
-        is_used = (cells.values["size"] > 0) & (cells.keys["quarter"] != UNDATED)
+        is_used = (cells.values["size"] > 0) & (cells.keys[QUARTER] != UNDATED)
         cells = Sums.joined([*self._lasts, cells if is_used.all() else cells.take(is_used)])
         firsts, series = group_by([cells.keys["line"], cells.keys["product"]])
         narrow = series.astype(np.min_scalar_type(len(firsts)))  # which NumPy sorts by radix
@@ -65,7 +66,7 @@ class Variation:
         cells = self._lasts[0].take(steps.values["pairs"] == 0)
         line, lines = cells.keys["line"], len(self._has_items)
         count, size = cells.values["count"], cells.values["size"]
-        order = np.lexsort([count, size, cells.keys["quarter"], line])
+        order = np.lexsort([count, size, cells.keys[QUARTER], line])
         used, lengths = np.unique(line, return_counts=True)
         sums = self._steps_between(cells, order, np.cumsum(lengths))
         squares = add_up(line, count**2 / size, lines) / np.maximum(

@@ -22,7 +22,7 @@ SETTINGS = parse_settings(
             "shifts": {"early": "06:00-14:00", "night": "22:00-06:00"},
             "days": "thu-tue",
         },
-        "input": {"product": "part", "tags": ["cavity", "model"]},
+        "input": {"product": "part", "tags": ["cavity", "model", "quarter"]},
         "lines": {"mould-*": {"area": "moulding", "cost": 2.5}, "cloth": {"cost": 10}},
     }
 )
@@ -258,8 +258,9 @@ def test_a_line_that_changed_its_model_has_a_row_for_each():
 
 
 def test_a_tag_does_not_take_the_place_of_a_figure():
-    (row,) = report(tallied([lots("a", 1, 3, model="X5")], SETTINGS), by="model").rows
-    assert (row["tag_model"], row["model"]) == ("X5", "beta")
+    source = tallied([lots("a", 1, 3, model="X5", quarter="Q1")], SETTINGS)
+    (row,) = report(source, by="model,quarter").rows
+    assert (row["tag_model"], row["model"], row["quarter"]) == ("X5", "beta", "Q1")
 
 
 def test_counters_whose_defects_and_items_come_apart_are_still_summed():

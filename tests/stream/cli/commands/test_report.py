@@ -37,7 +37,7 @@ shifts = { early = "06:00-14:00", late = "14:00-22:00", night = "22:00-06:00" }
 product = "part"
 """
 NAMES = ["=1+1", "+7", "-2", "@SUM(A1)", "{=A1}", "a;=1+1", "007", "1E3", "http://x.test/", 'q,"r"']
-NAMES += ["<script>document.title='x'</script>", "<img src=x>", "Öl 油"]
+NAMES += ["<script>document.title='x'</script>", "<img src=x>", "<r><t>x</t></r>", "Öl 油"]
 # Every hour, from the early shift of 31 October to that of 8 November: the clocks go back between.
 HOURLY = [
     {"line": "a", "ts": 1_824_980_400 + 3600 * hour, "inspected": 100, "defective": 1}

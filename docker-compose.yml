@@ -40,6 +40,35 @@ services:
       interval: 5s
       retries: 12
 
+  # The archive. Its passwords are made on the first start, by the service below.
+  postgres:
+    image: postgres:17.6
+    restart: unless-stopped
+    depends_on:
+      passwords: { condition: service_completed_successfully }
+    volumes:
+      - postgres:/var/lib/postgresql/data
+      - passwords:/run/passwords:ro
+      - ./deploy/postgres:/docker-entrypoint-initdb.d:ro
+    environment:
+      POSTGRES_USER: defectwatch
+      POSTGRES_PASSWORD_FILE: /run/passwords/writer
+
+  # Only `reader` can be read by Grafana's user.
+  passwords:
+    build: .
+    volumes: ["passwords:/data"]
+    entrypoint:
+      - sh
+      - -ec
+      - |
+        umask 077
+        for name in writer reader; do
+          [ -s $$name ] || python -c 'import secrets; print(secrets.token_hex())' >$$name
+        done
+        chmod 644 reader
+        echo "*:*:*:defectwatch:$$(cat writer)" >pgpass
+
   # Writes the token and the simulated plant's settings, unless they are there already.
   setup:
     build: .
@@ -72,12 +101,15 @@ services:
       redis: { condition: service_healthy }
       setup: { condition: service_completed_successfully }
       read-token: { condition: service_completed_successfully }
+      postgres: { condition: service_started }
     networks:
       default: { aliases: [defectwatch-workers] } # Prometheus finds every worker under this name
-    volumes: ["defectwatch:/data", "read-token:/data/shared:ro"]
+    volumes: ["defectwatch:/data", "read-token:/data/shared:ro", "passwords:/run/passwords:ro"]
     environment:
       DEFECTWATCH_KAFKA: kafka:19092
       DEFECTWATCH_REDIS: redis://redis:6379
+      DEFECTWATCH_ARCHIVE: postgresql://defectwatch@postgres/defectwatch
+      PGPASSFILE: /run/passwords/pgpass
       DEFECTWATCH_TOKEN: ${DEFECTWATCH_TOKEN:-}
     entrypoint:
       - sh
@@ -137,11 +169,14 @@ services:
     image: grafana/grafana:12.3.1
     restart: unless-stopped
     ports: ["127.0.0.1:3000:3000"]
+    depends_on:
+      passwords: { condition: service_completed_successfully }
     volumes:
       - ./deploy/grafana/provisioning/datasources:/etc/grafana/provisioning/datasources:ro
       - ./deploy/grafana/provisioning/dashboards:/etc/grafana/provisioning/dashboards:ro
       - ./deploy/grafana/dashboards:/etc/grafana/dashboards:ro
       - grafana:/var/lib/grafana
+      - passwords:/run/passwords:ro
     environment:
       GF_AUTH_ANONYMOUS_ENABLED: "true"
       GF_AUTH_ANONYMOUS_ORG_ROLE: Viewer
@@ -160,12 +195,15 @@ services:
         GF_SECURITY_ADMIN_PASSWORD="$$(cat "$$file")"
         [ -n "$$GF_SECURITY_ADMIN_PASSWORD" ]
         export GF_SECURITY_ADMIN_PASSWORD
+        export ARCHIVE_PASSWORD="$$(cat /run/passwords/reader)"
         exec "$$0"
     command: [/run.sh]
 
 volumes:
   kafka:
   redis:
+  postgres:
+  passwords:
   defectwatch:
   read-token:
   prometheus:

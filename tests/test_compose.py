@@ -157,16 +157,16 @@ def test_prometheus_gets_the_read_token_alone_and_scrapes_with_it():
 
 
 def test_grafana_finds_prometheus_and_its_dashboards():
-    def provisioned(kind):
-        (path,) = on_the_host("grafana", f"/etc/grafana/provisioning/{kind}").glob("*.yaml")
+    def provisioned(kind, name="*"):
+        (path,) = on_the_host("grafana", f"/etc/grafana/provisioning/{kind}").glob(f"{name}.yaml")
         return yaml.safe_load(path.read_text())
 
-    (source,) = provisioned("datasources")["datasources"]
+    (source,) = provisioned("datasources", "prometheus")["datasources"]
     config = yaml.safe_load((ROOT / "deploy/prometheus/prometheus.yml").read_text())
     assert source["url"] == f"http://{address('prometheus')}"
     assert source["jsonData"]["timeInterval"] == config["global"]["scrape_interval"]
     (provider,) = provisioned("dashboards")["providers"]
-    assert len(list(on_the_host("grafana", provider["options"]["path"]).glob("*.json"))) == 3
+    assert len(list(on_the_host("grafana", provider["options"]["path"]).glob("*.json"))) == 4
     home = SERVICES["grafana"]["environment"]["GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH"]
     assert on_the_host("grafana", home).is_file()
 

@@ -31,7 +31,22 @@ class Series(NamedTuple):
 def page(
     name: str, about: str, panels: Sequence[Panel], *variables: dashboard.QueryVariable
 ) -> dashboard.Dashboard:
-    """Panels fill rows of 24 columns, in order."""
+    """Of one deployment's metrics."""
+    builder = (
+        page_from("prometheus", "datasource", name, about, panels)
+        .time("now-1h", "now")
+        .refresh("30s")
+        .with_variable(variable("job", "defectwatch_ready", "job").label("Deployment"))
+    )
+    for query in variables:
+        builder.with_variable(query)
+    return builder
+
+
+def page_from(
+    kind: str, source: str, name: str, about: str, panels: Sequence[Panel]
+) -> dashboard.Dashboard:
+    """The variable `source` chooses a data source of that kind. Panels fill rows of 24 columns."""
     others = (
         dashboard.DashboardLink("defectwatch")
         .type(model.DashboardLinkType.DASHBOARDS)
@@ -46,17 +61,10 @@ def page(
         .uid(f"defectwatch-{name}")
         .description(about)
         .tags([_TAG])
-        .time("now-1h", "now")
-        .refresh("30s")
         .tooltip(model.DashboardCursorSync.CROSSHAIR)
         .link(others)
-        .with_variable(
-            dashboard.DatasourceVariable("datasource").label("Data source").type("prometheus")
-        )
-        .with_variable(variable("job", "defectwatch_ready", "job").label("Deployment"))
+        .with_variable(dashboard.DatasourceVariable(source).label("Data source").type(kind))
     )
-    for query in variables:
-        builder.with_variable(query)
     for number, panel in enumerate(panels, 1):
         builder.with_panel(panel.id(number))
     return builder

@@ -21,7 +21,7 @@ class Words(NamedTuple):
 def statements(words: Words) -> list[str]:
     number, start_s = words.number, f"CAST(t.quarter AS BIGINT) * {QUARTER_S}"
     keys = f"""
-        {words.time_of.format(start_s)} AS start, {start_s} AS start_s, l.text AS line,
+        {words.time_of.format(start_s)} AS start, {start_s} AS start_s, t.quarter, l.text AS line,
         l.kind AS model, NULLIF(p.text, '') AS product,
         {words.json_of.format("NULLIF(g.text, '')")} AS tags"""
     named = """

@@ -83,6 +83,14 @@ groups:
           summary: defectwatch's messages are not reaching {{ $labels.address }}
           description: The board and `defectwatch doctor` say why.
 
+      - alert: DefectwatchArchiveDown
+        expr: min by (job) (defectwatch_archive_up) == 0
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: defectwatch cannot keep its archive up to date
+          description: Nothing is lost, but reports wait. The worker's log says why.
+
       - alert: DefectwatchLinesLeftOut
         expr: max by (job) (defectwatch_lines_left_out) > 0
         for: 5m

@@ -12,6 +12,7 @@ _COLOURS = {"ok": "green", "warning": "yellow", "fault": "red"}
 @options.kafka
 @options.redis
 @options.database
+@options.archive
 @options.deployment
 @options.as_json
 def command(
@@ -19,10 +20,11 @@ def command(
     kafka: str | None,
     redis: str | None,
     database: Path,
+    archive: str | None,
     deployment: str | None,
     as_json: bool,
 ) -> None:
-    """Check the settings, servers, topics and lag. Exits with 1 on a fault."""
+    """Check the settings, servers, topics, archive and lag. Exits with 1 on a fault."""
     import json
     import logging
 
@@ -31,7 +33,7 @@ def command(
 
     start_logging(logging.ERROR)
     has_fault = False
-    for finding in examine(config, deployment, kafka, redis, database):
+    for finding in examine(config, deployment, kafka, redis, database, archive):
         has_fault |= finding.level == "fault"
         if as_json:
             click.echo(json.dumps(finding._asdict()))

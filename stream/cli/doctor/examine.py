@@ -16,6 +16,7 @@ from state.forms.settings import encode_settings, upgraded_settings
 from state.redis_store import RedisStore
 from state.sqlite_store import SqliteStore
 from state.store import Store, StoreUnavailableError
+from stream.cli.doctor.archive import check_archive
 from stream.cli.doctor.finding import Finding
 from stream.cli.doctor.notifications import check_delivery, refuse_bad_addresses
 from stream.cli.doctor.topics import check_topics
@@ -37,6 +38,7 @@ def examine(
     kafka: str | None,
     redis: str | None,
     database: Path,
+    archive: str | None,
 ) -> Iterator[Finding]:
     try:
         settings = load_settings(config, deployment)
@@ -46,6 +48,7 @@ def examine(
         yield Finding("settings", "fault", str(error), "Mend that key in the settings.")
         return
     yield _limits(settings)
+    yield check_archive(archive, database, redis, settings.service)
     if not (kafka or redis):
         yield from _embedded(settings, database)
         return

@@ -135,6 +135,21 @@ tests:
               summary: defectwatch's messages are not reaching notify[0] (json)
               description: The board and `defectwatch doctor` say why.
 
+  - name: an archive that one worker cannot reach is told after ten minutes
+    interval: 1m
+    input_series:
+      - { series: 'defectwatch_archive_up{job="defectwatch", instance="a"}', values: 1x20 }
+      - { series: 'defectwatch_archive_up{job="defectwatch", instance="b"}', values: 1 0x19 }
+    alert_rule_test:
+      - { eval_time: 9m, alertname: DefectwatchArchiveDown }
+      - eval_time: 12m
+        alertname: DefectwatchArchiveDown
+        exp_alerts:
+          - exp_labels: { job: defectwatch, severity: warning }
+            exp_annotations:
+              summary: defectwatch cannot keep its archive up to date
+              description: Nothing is lost, but reports wait. The worker's log says why.
+
   - name: lines past the cap are counted once
     interval: 1m
     input_series:

@@ -8,6 +8,7 @@ The seed fixes the events, and the order and length of the faults.
 import logging
 import os
 import random
+import shutil
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -18,6 +19,7 @@ from kafka.errors import KafkaError
 from tests.harness import plant_data
 from tests.harness.deployment import Deployment
 from tests.servers.kafka import LocalKafka
+from tests.servers.process import wait_until
 from tests.servers.redis import LocalRedis
 
 EVENTS_PER_FAULT = 10_000
@@ -39,6 +41,25 @@ def fill_up(redis, pause_s):
     redis.client().config_set("maxmemory", 1)
     time.sleep(pause_s)
     redis.client().config_set("maxmemory", 0)
+
+
+def fail_over(redis, pause_s):
+    """To a replica that stopped following `pause_s` ago, at the same address."""
+    with redis.client() as client:
+        client.save()
+        time.sleep(pause_s)
+    redis.kill()
+    shutil.rmtree(redis.folder / "appendonlydir")
+    redis.settings["appendonly"] = "no"  # or it would not read the older copy
+    redis.start()
+    redis.settings["appendonly"] = "yes"
+    with redis.client() as client:
+        client.config_set("appendonly", "yes")
+        wait_until(lambda: not _is_rewriting(client.info()), "the new append-only file")
+
+
+def _is_rewriting(info):
+    return info["aof_rewrite_in_progress"] or info["aof_rewrite_scheduled"]
 
 
 def load(deployment, poster, events):
@@ -74,6 +95,7 @@ def main(seed, faults):
             "stop a worker": lambda worker, s: restart(worker, worker.stop, s),
             "freeze a worker": lambda worker, s: freeze(worker, 3 * s),
             "kill Redis": lambda _, s: restart(redis, redis.kill, s),
+            "fail Redis over": lambda _, s: fail_over(redis, s),
             "freeze Redis": lambda _, s: freeze(redis, 3 * s),
             "fill Redis": lambda _, s: fill_up(redis, s),
             "empty Redis": lambda *_: redis.client().flushall(),
@@ -93,7 +115,7 @@ def main(seed, faults):
                     assert "listening on" not in worker.log, worker.log_without_alerts
                     restart(worker, worker.kill, 0)
         deployment.assert_exact()
-    click.echo(f"{len(events):,} events ended exact, with replay's alerts")
+    click.echo(f"{len(events):,} events ended exact, in the archives too, with replay's alerts")
 
 
 if __name__ == "__main__":

@@ -71,7 +71,7 @@ def _end_silences(
     lines: Lines, events: Events, line_slots: NDArray[np.intp], now_s: float
 ) -> list[Alert]:
     """Note which lines inspected something, and end their silence."""
-    busy = events.size > 0
+    busy = events.size > 0 if events.history is None else (events.size > 0) & ~events.history
     heard = line_slots[np.flatnonzero(np.bincount(events.line[busy]))]
     lines.note_heard(heard, now_s)
     if not lines.are_silent(heard).any():

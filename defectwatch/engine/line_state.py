@@ -29,6 +29,7 @@ class Notes(Struct, frozen=True, omit_defaults=True):
     carry: Carry | None = None
     files: dict[str, FileMark] = {}
     label: str = ""  # of its last counter reading, which may give its lot only later
+    is_past: bool = False  # while all its events have been loaded as history
     model_is_open: bool = False  # while all its events have been empty
 
 

@@ -48,6 +48,7 @@ class Lines:
         self._heard_s: NDArray[np.float64] = np.zeros(0)
         self._silent_after_s: NDArray[np.float64] = np.zeros(0)
         self._silent: NDArray[np.bool_] = np.zeros(0, bool)
+        self._past: NDArray[np.bool_] = np.zeros(0, bool)
         self._changed: NDArray[np.bool_] = np.zeros(0, bool)
 
     # Finding lines
@@ -104,6 +105,7 @@ class Lines:
             self._with_open_lot.discard(slot)
         if notes.model_is_open != self._notes[slot].model_is_open:
             self._with_open_model ^= {slot}
+        self._past[slot] = notes.is_past
         self._notes[slot] = notes
 
     def with_open_lot(self, tick: Tick) -> list[int]:
@@ -209,6 +211,19 @@ class Lines:
         summaries = tracking.summarise(self._tracks[copies], tunings, np.arange(len(rates)))
         return tracking.judged(summaries, "p_above_limit")
 
+    # History
+
+    def are_past(self, slots: Slots) -> NDArray[np.bool_]:
+        return self._past[slots]
+
+    def are_live(self, slots: Slots) -> NDArray[np.bool_]:
+        return np.asarray((self.seqs(slots) > 0) & ~self._past[slots])
+
+    def go_live(self, slot: int) -> None:
+        """What held at the end of its history was told to nobody, so it must be able to fire."""
+        self._tracks["firing"][slot] = self._tracks["cause_rules"][slot] = 0
+        self.note(slot, is_past=False)
+
     # Silence
 
     def heard_s(self, slot: int) -> float:
@@ -225,7 +240,7 @@ class Lines:
         """Time when the service was not watching does not count as silence."""
         held = slice(0, len(self))
         quiet_s = tick.now_s - np.maximum(self._heard_s[held], tick.watching_since_s)
-        overdue = (quiet_s > self._silent_after_s[held]) & ~self._silent[held]
+        overdue = (quiet_s > self._silent_after_s[held]) & ~(self._silent[held] | self._past[held])
         return _spoken_for(np.flatnonzero(overdue), tick)
 
     # Adding, loading and saving
@@ -251,6 +266,7 @@ class Lines:
         self._heard_s = _resized(self._heard_s, capacity)
         self._silent_after_s = _resized(self._silent_after_s, capacity)
         self._silent = _resized(self._silent, capacity)
+        self._past = _resized(self._past, capacity)
         self._changed = _resized(self._changed, capacity)
 
     def load(self, states: Mapping[str, LineState]) -> Slots:

@@ -12,7 +12,7 @@ from msgspec import Struct
 from numpy.typing import NDArray
 
 from defectwatch.controls import Ack, Reset
-from defectwatch.engine import actions, silence
+from defectwatch.engine import actions, past, silence
 from defectwatch.engine.admission import admit
 from defectwatch.engine.carry import Settled, flush, needs_settling, settle
 from defectwatch.engine.clocks import LATE
@@ -119,21 +119,27 @@ class Plant:
         lines.note_heard(np.arange(known, len(lines)), now_s)
         # Even by a repeat, so that a commit checks that the ids which it went by are the latest.
         lines.mark_changed(slots[slots >= 0])
+        admitted, unjoinable = past.refuse_live_counters(lines, admitted, slots)
         admitted = lines.place_in_time(slots[admitted.line], admitted, now_s)
         accepted, repeats, refused = sift(lines, self.recent_ids, admitted, slots, now_s)
-        outcome = Outcome([], sorted(problems + refused), accepted, repeats, slots)
-        if accepted and not (accepted.cumulative or accepted.in_parts):
-            outcome.counted.append(Counted(accepted, slots, lines.seqs(slots), are_rows=True))
-        if needs_settling(accepted):
+        outcome = Outcome([], sorted(problems + unjoinable + refused), accepted, repeats, slots)
+        for run in past.runs_of(accepted):
+            self._take(past.note_run(lines, run, slots), slots, now_s, outcome)
+        return outcome
+
+    def _take(self, run: Events, slots: Slots, now_s: float, outcome: Outcome) -> None:
+        lines = self.lines
+        if run and not (run.cumulative or run.in_parts):
+            outcome.counted.append(Counted(run, slots, lines.seqs(slots), are_rows=True))
+        if needs_settling(run):
             carries = [lines.notes(slot).carry if slot >= 0 else None for slot in slots.tolist()]
-            with lines.counters(slots) if accepted.cumulative else nullcontext() as counters:
-                settled = settle(accepted, carries, counters, now_s)
+            with lines.counters(slots) if run.cumulative else nullcontext() as counters:
+                settled = settle(run, carries, counters, now_s)
             if settled.carries is not carries:
                 self._keep_carries(settled, slots, now_s)
-            self._count_settled(settled, accepted, slots, now_s, outcome)
+            self._count_settled(settled, run, slots, now_s, outcome)
         else:
-            self._count(accepted, slots, now_s, outcome)
-        return outcome
+            self._count(run, slots, now_s, outcome)
 
     def _count(self, events: Events, slots: Slots, now_s: float, outcome: Outcome) -> None:
         outcome.records += count_events(

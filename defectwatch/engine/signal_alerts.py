@@ -18,6 +18,7 @@ def alerts_from_signals(
     lines: Lines, signals: NDArray[np.void], now_s: float = math.nan
 ) -> list[Alert]:
     """`now_s` dates the signals that no event caused."""
+    signals = signals[~lines.are_past(signals["slot"])]
     if not len(signals):
         return []
     summaries = signals["summary"]

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from defectwatch.events import Events, Messages, Reading, TypedDefects
 from defectwatch.input.columns import Columns, Mask
 from defectwatch.input.counts import CountReader, Counts
-from defectwatch.input.fields import KEY_FIELD, SENT_FIELD, Fields
+from defectwatch.input.fields import HISTORY_FIELD, KEY_FIELD, SENT_FIELD, Fields
 from defectwatch.input.items import Items
 from defectwatch.input.labelling import read_labels
 from defectwatch.input.names import read_hashes, read_ids, read_lines
@@ -70,6 +70,7 @@ class Interpreter:
             panel=panel,
             label=label,
             sent=_sent(columns),
+            history=_history(columns),
             typed=typed,
             dated=times.dated,
             or_later_s=times.or_later_s,
@@ -160,6 +161,11 @@ def _part(name: str | None, index: str | None) -> str | None:
 def _sent(columns: Columns) -> NDArray[np.object_] | None:
     texts = [v if isinstance(v, str) else None for v in columns.values.get(SENT_FIELD, ())]
     return np.array(texts, object) if texts.count(None) < len(texts) else None
+
+
+def _history(columns: Columns) -> Mask | None:
+    flags = columns.values.get(HISTORY_FIELD)
+    return np.array([flag is True for flag in flags], np.bool_) if flags else None
 
 
 def _add_keys(columns: Columns, keys: Callable[[], Sequence[bytes | None]] | None) -> None:

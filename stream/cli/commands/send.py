@@ -18,6 +18,7 @@ from stream.cli import file_options, options
 @file_options.encoding
 @file_options.as_is
 @options.to_topic
+@click.option("--history", is_flag=True, help="Load the past: count and learn, but alert nobody.")
 @click.option("--anew", is_flag=True, help="Count the file even if its rows have been sent before.")
 @click.option("--skip", type=click.IntRange(0), default=0, metavar="N", help="Leave out N rows.")
 @options.as_json
@@ -32,6 +33,7 @@ def command(
     encoding: str | None,
     as_is: bool,
     to_topic: bool,
+    history: bool,
     anew: bool,
     skip: int,
     as_json: bool,
@@ -59,7 +61,7 @@ def command(
     with open_file(file, mapping, encoding, topic or settings.kafka.topic, as_is=as_is) as opened:
         to = destination_for(settings, url, kafka, topic, to_topic)
         sender = RowSender(opened.input_file, mapping, to, settings.service.id_window)
-        for reject in sender.send(with_progress(opened), skip, anew=anew):
+        for reject in sender.send(with_progress(opened), skip, anew=anew, history=history):
             rejects.add(reject)
 
     totals = sender.totals

@@ -59,7 +59,7 @@ def line_keys(reading: Reading, length: int) -> list[bytes | None]:
     return keys
 
 
-def member(key: str, value: str) -> bytes:
+def member(key: str, value: str | bool) -> bytes:
     return msgspec.json.encode({key: value})[1:-1]
 
 

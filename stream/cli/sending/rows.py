@@ -12,7 +12,7 @@ import msgspec
 
 from defectwatch.errors import DefectwatchError
 from defectwatch.events import Problem, Reading
-from defectwatch.input.fields import SENT_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD
+from defectwatch.input.fields import HISTORY_FIELD, SENT_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD
 from defectwatch.input.files.block import Block
 from defectwatch.input.files.input_file import InputFile
 from defectwatch.input.rejects import make_reject, skipped_rows
@@ -53,9 +53,15 @@ class RowSender:
         self._mapping = mapping
         self._destination = to
         self._id_window = id_window
+        self._more = b""  # members that every message gets
 
-    def send(self, blocks: Iterable[Block], skip: int, *, anew: bool) -> Iterator[Reject]:
+    def send(
+        self, blocks: Iterable[Block], skip: int, *, anew: bool, history: bool = False
+    ) -> Iterator[Reject]:
         """Send all but the first `skip` rows, and yield the rejects."""
+        line = self._mapping.default_line
+        of_all = {SENT_LINE_FIELD: line, HISTORY_FIELD: history}
+        self._more = b"".join(b"," + member(key, value) for key, value in of_all.items() if value)
         if self._file.size is None:  # a pipe may never end, so each is a new one
             name = uuid.uuid4().hex[:16]
             ids = (member(SENT_ID_FIELD, f"{name}-{place}") for place in itertools.count())
@@ -90,8 +96,7 @@ class RowSender:
         )
 
     def _send_run(self, run: _Run, members: Iterator[bytes], skip: int) -> Iterator[Reject]:
-        totals, line = self.totals, self._mapping.default_line
-        more = b"," + member(SENT_LINE_FIELD, line) if line else b""
+        totals, more = self.totals, self._more
         messages = [
             with_members(message, ours + more) if is_object else message
             for message, is_object, ours in zip(run.messages, run.is_object, members, strict=False)

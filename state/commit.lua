@@ -74,9 +74,8 @@ for _ = 1, tonumber(take()) do
 end
 
 for _ = 1, tonumber(take()) do
-  local queue, keep, entry = take(), take(), take()
+  local queue, entry = take(), take()
   redis.call('XADD', queue, '*', 'data', entry)
-  if keep ~= '' then redis.call('XTRIM', queue, 'MAXLEN', keep) end
 end
 
 if turn_holder then redis.call('DEL', turn) end

@@ -114,8 +114,8 @@ class RedisStore(Store):
         for log, chunks, keep in commit.appends:
             args += (logs + log, keep, len(chunks), *chunks)
         args.append(len(commit.enqueues))
-        for queue, entry, most in commit.enqueues:
-            args += (self._key("queue", queue), most or "", entry)
+        for queue, entry in commit.enqueues:
+            args += (self._key("queue", queue), entry)
         keys = [self._key(name) for name in ("meta", "offsets", "versions", "states", "marks")]
         keys.append(self._key("lease", TURN))
         if conflict := self._call_with_many_arguments("EVAL", _COMMIT, len(keys), *keys, *args):

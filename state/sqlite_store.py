@@ -167,14 +167,7 @@ class SqliteStore(Store):
             db.executemany("REPLACE INTO offsets VALUES (?, ?)", commit.offsets.items())
             for append in commit.appends:
                 self._append(append)
-            for queue, entry, keep in commit.enqueues:
-                db.execute("INSERT INTO queues (queue, entry) VALUES (?, ?)", (queue, entry))
-                if keep:
-                    db.execute(
-                        "DELETE FROM queues WHERE queue = :queue AND id <= (SELECT id FROM queues "
-                        "WHERE queue = :queue ORDER BY id DESC LIMIT 1 OFFSET :keep)",
-                        {"queue": queue, "keep": keep},
-                    )
+            db.executemany("INSERT INTO queues (queue, entry) VALUES (?, ?)", commit.enqueues)
             self._leases.pop(TURN, None)
             if commit.enqueues:
                 self._turnstile.notify_all()

@@ -45,7 +45,6 @@ class Append(NamedTuple):
 class Enqueue(NamedTuple):
     queue: str
     entry: bytes
-    keep: int | None = None  # past about this many, the oldest entries are dropped
 
 
 class Entry(NamedTuple):

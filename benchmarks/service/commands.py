@@ -19,7 +19,7 @@ SENT_ROWS = 500_000
 
 def _seconds(*arguments: object, cwd: Path, totals: object = None) -> float:
     started_s = time.monotonic()
-    printed = run(*arguments, cwd=cwd, check=True, env={"DEFECTWATCH_SENT": str(cwd)}).stdout
+    printed = run(*arguments, cwd=cwd, check=True).stdout
     duration_s = time.monotonic() - started_s
     if totals:
         records = map(json.loads, printed.splitlines())

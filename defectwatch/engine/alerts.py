@@ -7,7 +7,7 @@ from xxhash import xxh3_128_hexdigest
 from defectwatch.engine import causes
 from defectwatch.engine.line_state import Notes
 from defectwatch.engine.lines import Lines
-from defectwatch.records import Acknowledgement, Alert, Current
+from defectwatch.records import Alert, Current
 from defectwatch.rules import Rule
 from defectwatch.units import format_time
 
@@ -63,11 +63,6 @@ def raise_alert(
     else:
         lines.note(slot, open_alerts=tuple(a for a in notes.open_alerts if a is not fired))
     return alert
-
-
-def acknowledge(lines: Lines, slot: int, cause: str, ack: Acknowledgement) -> None:
-    """It covers the cause's open alerts, and those to come that are no graver."""
-    _keep(lines, slot, causes.after_acknowledging(lines.notes(slot), cause, ack))
 
 
 def _keep(lines: Lines, slot: int, notes: Notes) -> None:

@@ -101,6 +101,11 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """Whether a row may give only some of its numbers, for the engine to put together."""
         return self.cumulative or self.pivot is not None
 
+    @property
+    def has_lines_in_items(self) -> bool:
+        """Whether one message may be of several lines."""
+        return bool(self.each) and any("[]" in path for path in listed(self.line))
+
     def for_topic(self, name: str | None) -> "InputSettings":
         """This mapping, with the topic's own keys laid over it."""
         if name not in self.topics:

@@ -26,7 +26,7 @@ class LineSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True
     level: Level = 0.95
     prior: Literal["reference", "flat"] | PriorNumbers = "reference"
     track_changes: bool = True
-    # Sensitivity: a steady line makes about this many defects for each false alert of a rule.
+    # Sensitivity: a steady line makes about this many defects for each false cause of an alert.
     defects_per_false_alert: Annotated[float, Meta(ge=100, le=1e6)] = 5000
     rules_off: frozenset[Rule] = frozenset()
     silent_after: Seconds | None = None

@@ -23,7 +23,9 @@ class Client:
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
         self._pool = urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(5, read=60))
         token = os.environ.get("DEFECTWATCH_TOKEN") or os.environ.get("DEFECTWATCH_READ_TOKEN")
-        self._headers = {"Authorization": f"Bearer {token}"} if token else {}
+        self._headers: dict[str, str] = {}
+        if token:  # as UTF-8, though a header's text is sent as Latin-1
+            self._headers["Authorization"] = f"Bearer {token.strip()}".encode().decode("latin-1")
 
     def get(self, path: str) -> bytes:
         return self._request("GET", path)

@@ -15,7 +15,6 @@ from confluent_kafka import KafkaException, Message, murmur2
 from msgspec import Struct
 
 from defectwatch.controls import Ack, Reset
-from defectwatch.settings.input import listed
 from defectwatch.settings.load import Settings
 from stream.kafka.cluster import Cluster, Topic
 from stream.kafka.delivery import ConfirmingProducer
@@ -86,8 +85,7 @@ class Poster:
     ) -> list[int]:
         """The values of each line stay in order. Returns the indexes of those too large to send."""
         after, request = self._input_ends(), uuid.uuid4().hex[:12]
-        mapping = self._mapping_of(topic)
-        if mapping.each and any("[]" in path for path in listed(mapping.line)):
+        if self._mapping_of(topic).has_lines_in_items:
             lines = [None] * len(values)  # a message names several lines, so all share one order
         home_of = {line: _home(topic, line, len(after[topic][1])) for line in set(lines)}
         by_home = defaultdict(list)

@@ -22,10 +22,10 @@ from stream.sources.source import Parcel
 class LineCache:
     """Trusted until a commit says otherwise. Then it is thrown away whole."""
 
-    def __init__(self, settings: Settings, history: History) -> None:
+    def __init__(self, settings: Settings, history: History, ids: StoredIds) -> None:
         history.take_unsaved()  # of the cache before this one
         self.plant = Plant(settings, history=history)
-        self.ids: StoredIds | None = None
+        self.plant.recent_ids, self._ids = ids.recent, ids
         self.ticks_for: Callable[[str], bool] = lambda _: True  # of a home
         self.adopted_for: set[str] = set()  # the sources whose idle lines have been loaded
         self._history = history
@@ -75,7 +75,7 @@ class LineCache:
         return dict(zip(changed, map(encode_line, homes, changed.values()), strict=True))
 
     def take_new_ids_and_history(self) -> list[Append]:
-        appends = self.ids.take_unsaved() if self.ids else []
+        appends = self._ids.take_unsaved()
         line_count = len(self.plant.lines) + self.plant.lines_elsewhere
         share = min(1, keys.LINES_WITH_FULL_HISTORY / max(1, line_count))
         for (tier, line), points in self._history.take_unsaved().items():

@@ -6,7 +6,10 @@ from msgspec import structs
 
 from defectwatch.controls import Ack, Reset
 from defectwatch.engine.counting import Record
+from defectwatch.engine.history import History
+from defectwatch.engine.repeats import RecentIds
 from defectwatch.events import Events
+from defectwatch.settings.load import Settings
 from state.forms.ids import StoredIds
 from state.forms.lines import read_lines
 from state.store import Store
@@ -17,19 +20,19 @@ _ALL = Share()
 
 
 class Loader:
-    def __init__(self, store: Store, clock: Callable[[], float]) -> None:
+    def __init__(self, store: Store, id_window: int, clock: Callable[[], float]) -> None:
         self._store = store
         self._clock = clock
         self._next_adoption_s = 0.0
         self._shares: dict[str, Share] = {}  # of each source
-        self._ids: StoredIds | None = None
+        self._ids = StoredIds(store, RecentIds(id_window))  # too large to load anew for each cache
+
+    def new_cache(self, settings: Settings, history: History) -> LineCache:
+        self._ids.doubt()
+        return LineCache(settings, history, self._ids)
 
     def load_for(self, batch: Batch, cache: LineCache, now_s: float) -> list[Record]:
         """Lines that were stored under other settings are judged again, which may give records."""
-        if cache.ids is None:
-            cache.ids = self._ids = self._ids or StoredIds(self._store, cache.plant.recent_ids)
-            cache.ids.doubt()
-            cache.plant.recent_ids = cache.ids.recent
         share = self._share_of(batch)
         cache.ticks_for = share.includes
         names: set[str] = set()
@@ -45,7 +48,7 @@ class Loader:
         if batch.has_tick:
             records += self._adopt_idle_lines(batch.source, share, cache, now_s)
         # After the states: if another worker commits in between, their versions show it.
-        cache.ids.load(cache.ids.doubted(with_ids))
+        self._ids.load(self._ids.doubted(with_ids))
         return records
 
     def _share_of(self, batch: Batch) -> Share:

@@ -48,7 +48,7 @@ class Updater:
         self._sink = sink
         self._clock = clock
         self._settings = SharedSettings(worker.store, worker.settings)
-        self._loader = Loader(worker.store, clock)
+        self._loader = Loader(worker.store, worker.settings.service.id_window, clock)
         self._history = History()
         self._numbering = Numbering()
         self._cache: LineCache | None = None  # None while in doubt
@@ -70,7 +70,7 @@ class Updater:
             if any(offsets.get(part, b"") != start for part, start in batch.starts.items()):
                 return self._if_only_the_reply_was_lost(batch, offsets)
             self._take_turn_after_conflict()
-            cache = LineCache(self._settings.in_force(), self._history)
+            cache = self._loader.new_cache(self._settings.in_force(), self._history)
         self._parts_read[batch.source] = frozenset(batch.starts)
         # 2. Wait for the sink, so that what it holds stays bounded.
         self._sink.check_room(self._store)

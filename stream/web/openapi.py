@@ -101,7 +101,7 @@ def _described(route: Operation, path: str, schemas: _Schemas) -> dict[str, Any]
     ]
     parameters += [
         {
-            "name": each.name,
+            "name": each.encode_name,
             "in": "query",
             "required": each.required,
             "schema": schemas.of(each.type),

@@ -10,7 +10,7 @@ def expected(events):
     sums = Counter()
     for event in events:
         count = event.get("defective", event.get("defects", event.get("result") == "fail"))
-        key = (event["line"], int(event["ts"] // 900 * 900))
+        key = (event["line"], int(event.get("ts", 0) // 900 * 900))
         sums[*key, "count"] += count
         sums[*key, "size"] += event.get("inspected", event.get("exposure", 1))
         sums[*key, "events"] += 1
@@ -30,6 +30,14 @@ def held(rows, schema=""):
     ):
         sums[*key, "type", kind] += count
     return +sums
+
+
+def timeless(sums):
+    """For events that have no time of their own."""
+    merged = Counter()
+    for (line, _, *what), amount in sums.items():
+        merged[line, *what] += amount
+    return merged
 
 
 def rows_in(path):

@@ -35,6 +35,7 @@ class Deployment(ExitStack):
         self.store = self.enter_context(closing(RedisStore(redis_url, self.name)))
         self.workers = []
         self.sent = []
+        self.archived = None  # where that is more than the store has
 
     def configure(self, settings):
         """For workers started from now on."""
@@ -141,12 +142,18 @@ class Deployment(ExitStack):
 
     def assert_archives_exact(self):
         """Each running worker has built its own."""
-        expected = archive.expected(self.sent)
+        events = self.archived or self.sent
+        seen = dict if all("ts" in event for event in events) else archive.timeless
+        expected = seen(archive.expected(events))
+
+        def held_by(worker):
+            return seen(archive.held_by(worker) or {})
+
         for worker in self.workers:
             if worker.process.poll() is None and "--archive" not in worker.arguments:
                 with suppress(TimeoutError):
-                    wait_until(lambda w=worker: archive.held_by(w) == expected, "the archive", 40)
-                assert archive.held_by(worker) == expected
+                    wait_until(lambda w=worker: held_by(w) == expected, "the archive", 40)
+                assert held_by(worker) == expected
 
     def assert_exact(self, same_alerts=True):
         """The promise: exact counts, replay's alerts, and nothing stale left last on a topic."""

@@ -141,13 +141,11 @@ def test_a_large_commit_with_odd_names(store):
         commit(store, read_versions=dict.fromkeys(names, b"v") | {names[-1]: b"w"}, states=states)
 
 
-def test_logs_and_capped_queues_keep_their_newest(store):
+def test_logs_keep_their_newest(store):
     chunks = [str(n).encode() for n in range(9000)]
     commit(store, appends=[Append("log", chunks, 8500), Append("log", [b"last"], 3)])
     assert store.read_logs(["log", "absent"]) == [[b"8998", b"8999", b"last"], []]
     assert store.read_logs(["log"], newest=1) == [[b"last"]]
-    commit(store, enqueues=[Enqueue("queue", chunk, 2) for chunk in chunks[:5]])
-    assert [entry.data for entry in store.peek("queue", 10)] == [b"3", b"4"]
 
 
 def test_queue_entries_stay_until_removed_by_id(store):

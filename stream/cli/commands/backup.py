@@ -49,6 +49,6 @@ def command(
             )
         with closing(store):
             lines = back_up(store, file, snapshot)
-    click.echo(f"Saved {lines:,} lines{' and the archive' * bool(snapshot)} to {file}.")
+    click.echo(f"Saved {lines:,} lines to {file}.")
     if not (snapshot or no_archive):
         click.echo(f"There is no archive at {kept.writer.where}: name it with --archive.", err=True)

@@ -71,7 +71,8 @@ class _Sender:
         events, _ = reading = self._reader.read(
             Messages(values=values, topic=self._topic, keys=lambda: own_keys)
         )
-        rows, lines = np.unique(events.row).tolist(), line_keys(reading, len(rejects))
+        rows = np.unique(events.row).tolist()
+        lines = line_keys(reading, len(rejects), self._reader.interpreter.fields.mapping)
         sent = (
             {} if events.sent is None else dict(zip(events.row.tolist(), events.sent, strict=True))
         )

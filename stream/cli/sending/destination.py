@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import msgspec
 
 from defectwatch.events import Problem, Reading
+from defectwatch.settings.input import InputSettings
 
 _BATCH_BYTES = 4 * 2**20
 _BATCH_OF_A_LINE = 500  # in a plant of very many lines, the id window shrinks to about this
@@ -48,9 +49,9 @@ def batches(
             start, size, of_line = at + 1, 0, {}
 
 
-def line_keys(reading: Reading, length: int) -> list[bytes | None]:
+def line_keys(reading: Reading, length: int, mapping: InputSettings) -> list[bytes | None]:
     """Each message's line, so that a line's events keep to one partition and so stay in order."""
-    if reading.events.item is not None:  # a message may be of several lines
+    if mapping.has_lines_in_items:
         return [b"each"] * length
     names = [name.encode() for name in reading.events.lines]
     keys: list[bytes | None] = [None] * length

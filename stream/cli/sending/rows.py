@@ -91,7 +91,7 @@ class RowSender:
             list(map(block.raw, range(len(messages)))),
             messages,
             is_object.tolist(),
-            line_keys(reading, len(messages)),
+            line_keys(reading, len(messages), self._mapping),
             [] if self._destination.tells_rejects else reading.problems,
         )
 

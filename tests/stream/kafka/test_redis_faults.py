@@ -107,7 +107,7 @@ def test_emptied_redis_is_rebuilt_while_the_topic_holds_everything_and_else_stop
         assert not deployment.store.queue_length(keys.OUTBOX)
 
         deployment.worker("--accept-loss")
-        deployment.sent = EVENTS[4000:10_000]
+        deployment.sent, deployment.archived = EVENTS[4000:10_000], EVENTS[:10_000]
         deployment.assert_exact(same_alerts=False)
 
 

@@ -112,7 +112,7 @@ def test_a_backup_under_load_agrees_with_itself_and_moves_to_postgres(postgres):
         for start in range(1000, 6000, 5):
             if not saving.done():
                 worker.send(EVENTS[start : start + 5])
-        assert "and the archive" in saving.result().stdout
+        assert (saving.result().returncode, saving.result().stderr) == (0, "")
         there = ("--archive", postgres.url, "--deployment", name)
         moved = Worker(plant_data.LIMITS, *there)
         ran = run("restore", worker.folder / "plant.backup", *there, cwd=moved.folder)

@@ -57,7 +57,8 @@ class _Sender:
         self, settings: Settings, topic: str | None, destination: Destination, totals: SentAgain
     ) -> None:
         self._topic = topic or settings.kafka.topic
-        self._reader = reader_for(settings.input.for_topic(self._topic))
+        self._mapping = settings.input.for_topic(self._topic)
+        self._reader = reader_for(self._mapping)
         self._id_window = settings.service.id_window
         self._destination = destination
         self._totals = totals
@@ -72,7 +73,7 @@ class _Sender:
             Messages(values=values, topic=self._topic, keys=lambda: own_keys)
         )
         rows = np.unique(events.row).tolist()
-        lines = line_keys(reading, len(rejects), self._reader.interpreter.fields.mapping)
+        lines = line_keys(reading, len(rejects), self._mapping)
         sent = (
             {} if events.sent is None else dict(zip(events.row.tolist(), events.sent, strict=True))
         )

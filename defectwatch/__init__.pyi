@@ -1,3 +1,5 @@
+from .analysis.tables.analyse import Analysis as Analysis
+from .analysis.tables.analyse import analyse as analyse
 from .engine.plant import Plant as Plant
 from .events import Messages as Messages
 from .inference.beta import Beta as Beta

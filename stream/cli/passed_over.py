@@ -1,24 +1,12 @@
 """Tells how many rows did not count in the usual way, though they were not rejected."""
 
-from dataclasses import dataclass
-
 import click
 
+from defectwatch.analysis import passed_over
 
-@dataclass
-class PassedOver:
-    repeats: int = 0
-    skipped: int = 0
-    late: int = 0
 
+class PassedOver(passed_over.PassedOver):
     def tell(self) -> None:
         """On standard error, so that `--json` gives only the records that programs know."""
-        kinds = [
-            (self.repeats, "event", "a repeat", "repeats", ", and counted once"),
-            (self.skipped, "row", "skipped", "skipped", ": filtered out, or with no count"),
-            (self.late, "event", "late", "late", ": older than what the line had already seen"),
-        ]
-        for count, noun, one, many, why in kinds:
-            if count:
-                were = f"{noun} was {one}" if count == 1 else f"{noun}s were {many}"
-                click.echo(f"{count:,} {were}{why}.", err=True)
+        for note in self.notes():
+            click.echo(note, err=True)

@@ -70,13 +70,13 @@ def command(
         from defectwatch.engine.plant import Plant
         from stream.web.board.report import Report
 
-        report = Report(title_of(file))
+        report = Report(title_of(file), settings)
         plant = Plant(settings, every, report.history if report_path else None)
         for outcome in outcomes_of(opened, plant, rejects, passed_over):
             for record in outcome.records:
                 print_record(record, as_json)
             if report_path:
-                report.add(outcome.records)
+                report.add(outcome)
     if report_path:
         report.write(report_path, plant, rejects.count)
     if estimates := plant.estimates():

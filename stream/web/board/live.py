@@ -3,10 +3,12 @@
 import math
 import time
 from typing import NamedTuple
+from zoneinfo import ZoneInfo
 
 from defectwatch.engine.estimates import estimates_of
 from defectwatch.engine.history import TIERS
 from defectwatch.records import Estimate, Status
+from defectwatch.settings.lookup import LineSettingsLookup
 from state import keys
 from state.forms.arrays import POINTS
 from state.forms.lines import read_lines
@@ -15,18 +17,27 @@ from stream.notify.troubles import trouble_of
 from stream.view import LineView
 from stream.web.alert_history import folded_history
 from stream.web.board import pages
+from stream.web.board.archived import Archived
+from stream.web.board.counts import Counts, observed_of
+from stream.web.board.gaps import gaps_of
 from stream.web.board.pages import (
     TILES_PER_PAGE,
     Freshness,
     LinePage,
     Overview,
-    Range,
     ShownStatus,
     Tile,
 )
 from stream.web.board.ranking import Ranking
-from stream.web.board.series import Curve, longest_usual_pause_s, points_of
-from stream.web.board.windows import Timeline, timeline
+from stream.web.board.series import (
+    Curve,
+    Window,
+    curve_of,
+    longest_usual_pause_s,
+    points_of,
+    shortest_gap_s,
+)
+from stream.web.board.windows import Range, Timeline, timeline
 from stream.web.context import Context, RefusedError
 
 _LEAST_OVERDUE_S = 300
@@ -45,14 +56,19 @@ class LiveBoard:
         self._context = context
         self._store = context.worker.store
         self._addresses = addresses(context.worker.settings.notify)
-        self._ranking = Ranking(self._store, context.view)
+        self._timezone = context.worker.settings.plant.timezone
+        self._zone = ZoneInfo(self._timezone or "UTC")
+        self._settings_of = LineSettingsLookup(context.worker.settings)
+        self._ranking = Ranking(self._store, context.view, self._area_of)
         self._recent: dict[str, _Recent] = {}
         self._recent_since_s = -math.inf
 
-    def overview(self, search: str, status: ShownStatus | None, page: int) -> Overview:
+    def overview(
+        self, search: str, status: ShownStatus | None, area: str | None, page: int
+    ) -> Overview:
         ranking = self._ranking
         ranking.refresh()
-        names = ranking.matching(search, status)
+        names = ranking.matching(search, status, area)
         last_page = max(1, math.ceil(len(names) / TILES_PER_PAGE))
         page = min(page, last_page)
         shown = ranking.worst(names, page * TILES_PER_PAGE)[(page - 1) * TILES_PER_PAGE :]
@@ -60,15 +76,17 @@ class LiveBoard:
         ranking.update(views.values())
         tiles = {name: self._tile(view) for name, view in views.items()}
         return Overview(
-            statuses=ranking.statuses(),
+            statuses=ranking.statuses(area),
+            areas=ranking.areas(),
             matches=len(names),
             page=page,
             pages=last_page,
             tiles=[tiles[name] for name in ranking.worst(shown, len(shown)) if name in tiles],
+            timezone=self._timezone,
             freshness=self._freshness(tiles.get(ranking.newest_line())),
         )
 
-    def line(self, name: str, span: Range | None) -> LinePage:
+    def line(self, name: str, span: Range | Window | None, archived: Archived) -> LinePage:
         """Without a range, the shortest that shows something."""
         (stored,) = read_lines(self._store, [name])
         if not stored:
@@ -79,19 +97,35 @@ class LiveBoard:
             self._store, name, notes.open_alerts, notes.repeats, _ACTIONS_SHOWN
         )
         with self._context.view.holding(stored) as lines:
-            past = self._timeline(estimates_of(lines, [0])[0])
+            (estimate,) = estimates_of(lines, [0])
+            counts = archived.counts.get(estimate.model, Counts())
+            past = self._timeline(estimate, counts)
             span = span or past.fitting_range()
-            page = pages.line_page(lines, 0, past.points, past.window(span), records)
-        page.range = span
+            window = span if isinstance(span, Window) else past.window(span)
+            curve = curve_of(past.points, window, records)
+            observed = observed_of(counts if span == window else past.counts, window, self._zone)
+            page = pages.line_page(lines, 0, curve, observed, records)
+        least_s, complete_s = shortest_gap_s(past.points, window), archived.complete_from_s
+        curve.gaps = gaps_of(curve.gaps, past.counts, window, least_s, complete_s)
+        observed.trouble = archived.trouble
+        observed.strays = past.strays if span == "all" else []
+        if complete_s is not None and (span == "all" or complete_s > window.start):
+            observed.complete_from_s = complete_s
+        page.range = None if isinstance(span, Window) else span
+        page.timezone = self._timezone
+        page.tile.area = self._area_of(name)
         page.tile.quiet_s = _overdue_s(state.heard_s, longest_usual_pause_s(past.points))
         page.freshness = self._freshness(page.tile)
         return page
 
-    def _timeline(self, estimate: Estimate, newest: int | None = None) -> Timeline:
+    def _area_of(self, line: str) -> str | None:
+        return self._settings_of(line).area
+
+    def _timeline(self, estimate: Estimate, counts: Counts, newest: int | None = None) -> Timeline:
         logs = [keys.history_log(tier, estimate.line) for tier in range(len(TIERS))]
         tiers = self._store.read_logs(logs, newest)
         points = points_of(POINTS.decode(point for tier in tiers for point in tier), estimate)
-        return timeline(points, time.time(), estimate.clock_off_s)
+        return timeline(points, counts, time.time(), estimate.clock_off_s)
 
     def _tile(self, view: LineView) -> Tile:
         if time.monotonic() > self._recent_since_s + _TRENDS_KEPT_S:
@@ -99,11 +133,12 @@ class LiveBoard:
         estimate = view.estimate
         recent = self._recent.get(estimate.line)
         if recent is None or recent.status != estimate.status:
-            past = self._timeline(estimate, TIERS[0].points)
+            past = self._timeline(estimate, Counts(), TIERS[0].points)
             trend = pages.trend_of(past.points, past.trend_window())
             recent = _Recent(estimate.status, trend, longest_usual_pause_s(past.points))
             self._recent[estimate.line] = recent
         tile = pages.tile_of(estimate, view.open_alerts)
+        tile.area = self._area_of(estimate.line)
         tile.trend, tile.quiet_s = recent.trend, _overdue_s(view.heard_s, recent.overdue_after_s)
         return tile
 

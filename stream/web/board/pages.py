@@ -2,7 +2,8 @@
 
 import math
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from typing import Literal
 
@@ -14,25 +15,25 @@ from defectwatch.records import Action, Alert, Estimate, Status
 from defectwatch.rules import Rule
 from defectwatch.units import Model
 from stream.notify.troubles import Trouble
+from stream.web.board.counts import Observed
 from stream.web.board.series import (
+    LONGEST_STEP_S,
     Curve,
-    Observed,
     Points,
     Window,
     curve_of,
     judged,
-    observed_of,
     seconds,
     thin,
 )
 from stream.web.board.shape import Shape, shape_of
+from stream.web.board.windows import Range
 
 TILES_PER_PAGE = 48
 _TREND_POINTS = 40
 _NEEDS_ATTENTION: tuple[Status, ...] = ("alert", "warn", "silent")
 
 ShownStatus = Literal[Status, "no_limit"]
-Range = Literal["hour", "shift", "week", "all"]
 Rank = tuple[int, bool, float, str]
 
 
@@ -40,6 +41,7 @@ class Tile(Struct, kw_only=True):
     """A line in brief. `rate` is its mean and interval; `waiting` are alerts not acknowledged."""
 
     line: str
+    area: str | None = None
     model: Model
     status: ShownStatus
     rate: tuple[float, float, float] | None
@@ -65,14 +67,25 @@ class Freshness(Struct, kw_only=True):
     undelivered: list[Trouble]
 
 
+class Area(Struct):
+    """`status` is the gravest among its lines that needs attention."""
+
+    name: str
+    lines: int
+    status: ShownStatus | None
+
+
 class Overview(Struct, kw_only=True):
-    """One page of the lines that match a search, worst first. `statuses` counts all lines."""
+    """One page of the lines that match a search, worst first. `statuses` counts all lines
+    of the chosen area."""
 
     statuses: dict[ShownStatus, int]
+    areas: list[Area]
     matches: int
     page: int
     pages: int
     tiles: list[Tile]
+    timezone: str | None = None
     freshness: Freshness | None = None
 
 
@@ -86,7 +99,8 @@ class LinePage(Struct, kw_only=True):
     curve: Curve
     observed: Observed
     shape: Shape | None
-    range: Range = "all"
+    range: Range | None = "all"  # null between two given times
+    timezone: str | None = None
     freshness: Freshness | None = None
 
 
@@ -114,11 +128,12 @@ def tile_of(estimate: Estimate, open_alerts: Sequence[Alert]) -> Tile:
 
 def trend_of(points: Points, window: Window) -> Curve:
     first = max(0, int((points[window.axis] < window.start).sum()) - 1)
-    return curve_of(thin(points[first:], _TREND_POINTS, window.axis), window)
+    step_s = max(LONGEST_STEP_S, 4 * (window.end - window.start) / _TREND_POINTS)
+    return curve_of(thin(points[first:], _TREND_POINTS, window.axis), window, (), step_s)
 
 
 def line_page(
-    lines: Lines, slot: int, points: Points, window: Window, records: Sequence[Alert | Action]
+    lines: Lines, slot: int, curve: Curve, observed: Observed, records: Sequence[Alert | Action]
 ) -> LinePage:
     (estimate,) = estimates_of(lines, [slot])
     open_alerts = lines.notes(slot).open_alerts
@@ -127,10 +142,22 @@ def line_page(
         estimate=estimate,
         open_alerts=open_alerts,
         records=records,
-        curve=curve_of(points, window, records),
-        observed=observed_of(points, window, records),
+        curve=curve,
+        observed=observed,
         shape=shape_of(lines, slot, estimate),
     )
+
+
+def areas_of(statuses: Mapping[tuple[str | None, ShownStatus], int]) -> list[Area]:
+    """From the number of lines of each area and status."""
+    lines: Counter[str] = Counter()
+    for (area, _), count in statuses.items():
+        if area:
+            lines[area] += count
+    return [
+        Area(area, lines[area], next((s for s in _NEEDS_ATTENTION if (area, s) in statuses), None))
+        for area in sorted(lines, key=_natural)
+    ]
 
 
 def rank(estimate: Estimate, open_alerts: Sequence[Alert]) -> Rank:

@@ -5,7 +5,7 @@ import math
 import time
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 import msgspec
 
@@ -13,7 +13,7 @@ from defectwatch.units import printable
 from state import keys
 from state.store import Store
 from stream.view import LineView, View
-from stream.web.board.pages import Rank, ShownStatus, rank, shown_status
+from stream.web.board.pages import Area, Rank, ShownStatus, areas_of, rank, shown_status
 
 # After reading every line, wait this many times as long as that took.
 _REST = 30
@@ -30,11 +30,12 @@ _line_of = msgspec.json.Decoder(_OfLine).decode
 class Ranking:
     """Between readings of every line, it follows the alert log, so that an alert never waits."""
 
-    def __init__(self, store: Store, view: View) -> None:
+    def __init__(self, store: Store, view: View, area_of: Callable[[str], str | None]) -> None:
         self._store = store
         self._view = view
+        self._area_of = area_of
         self._ranks: dict[str, Rank] = {}
-        self._statuses: dict[str, ShownStatus] = {}
+        self._statuses: dict[str, tuple[str | None, ShownStatus]] = {}  # with its area
         self._searched: dict[str, str] = {}
         self._alerts_seen: set[bytes] = set()
         self._all_due_s = -math.inf
@@ -57,21 +58,30 @@ class Ranking:
         for view in views:
             estimate, name = view.estimate, view.estimate.line
             self._ranks[name] = rank(estimate, view.open_alerts)
-            self._statuses[name] = shown_status(estimate)
+            self._statuses[name] = (self._area_of(name), shown_status(estimate))
             self._newest = max(self._newest, (view.heard_s, name))
             if name not in self._searched:
                 self._searched[name] = f"{_plain(name)} {printable(name).casefold()}"
 
-    def statuses(self) -> dict[ShownStatus, int]:
-        return Counter(self._statuses.values())
+    def statuses(self, area: str | None = None) -> dict[ShownStatus, int]:
+        return Counter(status for its, status in self._statuses.values() if area in (None, its))
+
+    def areas(self) -> list[Area]:
+        return areas_of(Counter(self._statuses.values()))
 
     def newest_line(self) -> str:
         """The line that was heard from last, or "" if there is none."""
         return self._newest[1]
 
-    def matching(self, search: str, status: ShownStatus | None) -> list[str]:
+    def matching(
+        self, search: str, status: ShownStatus | None, area: str | None = None
+    ) -> list[str]:
         """The lines whose names hold every word of the search."""
-        names = [name for name, its in self._statuses.items() if status in (None, its)]
+        names = [
+            name
+            for name, (its_area, its) in self._statuses.items()
+            if status in (None, its) and area in (None, its_area)
+        ]
         for word in set(_plain(search).split()):
             names = [name for name in names if word in self._searched[name]]
         return names

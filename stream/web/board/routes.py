@@ -8,11 +8,14 @@ from typing import Annotated
 
 import msgspec
 from aiohttp import web
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, field
 
 from defectwatch.limits import MAX_NAME_CHARS
+from stream.web.board.archived import ArchivedLines
 from stream.web.board.live import LiveBoard
-from stream.web.board.pages import LinePage, Overview, Range, ShownStatus
+from stream.web.board.pages import LinePage, Overview, ShownStatus
+from stream.web.board.series import Window
+from stream.web.board.windows import Range
 from stream.web.context import CONTEXT
 from stream.web.routing import Routes
 
@@ -34,12 +37,28 @@ _SHARED_S = 0.9
 class OverviewQuery(Struct, frozen=True):
     search: Annotated[str, Meta(max_length=MAX_NAME_CHARS, description="Words in the name")] = ""
     status: ShownStatus | None = None
+    area: Annotated[str, Meta(max_length=MAX_NAME_CHARS)] | None = None
     page: Annotated[int, Meta(ge=1, le=10**6)] = 1
+
+
+_Time = Annotated[float, Meta(ge=-1e10, le=1e11, description="Seconds since 1970")]
 
 
 class LineQuery(Struct, frozen=True):
     line: str
     range: Range | None = None
+    from_s: _Time | None = field(default=None, name="from")
+    to_s: _Time | None = field(default=None, name="to")
+
+    def __post_init__(self) -> None:
+        if (self.from_s, self.to_s) != (None, None) and not isinstance(self.span, Window):
+            raise ValueError("give both `from` and a later `to`, or neither")
+
+    @property
+    def span(self) -> Range | Window | None:
+        if self.from_s is None or self.to_s is None or self.from_s >= self.to_s:
+            return self.range
+        return Window("time_s", self.from_s, self.to_s)
 
 
 class _Answers:
@@ -63,11 +82,13 @@ class _Answers:
 
 
 _ANSWERS = web.AppKey("board_answers", _Answers)
+_ARCHIVED = web.AppKey("board_archived", ArchivedLines)
 routes = Routes()
 
 
 def add_to(app: web.Application) -> None:
     app[_ANSWERS] = _Answers(LiveBoard(app[CONTEXT]))
+    app[_ARCHIVED] = ArchivedLines(app[CONTEXT].worker)
     routes.add_to(app)
     app.router.add_static("/board", STATIC)
     app.on_response_prepare.append(_add_headers)
@@ -88,7 +109,7 @@ async def get_overview(request: web.Request, query: OverviewQuery) -> web.Respon
     """What the board's overview shows. Its form may change with the board."""
     answers = request.app[_ANSWERS]
     return await answers.to(
-        query, lambda: answers.board.overview(query.search, query.status, query.page)
+        query, lambda: answers.board.overview(query.search, query.status, query.area, query.page)
     )
 
 
@@ -96,4 +117,5 @@ async def get_overview(request: web.Request, query: OverviewQuery) -> web.Respon
 async def get_line_page(request: web.Request, query: LineQuery) -> web.Response:
     """What the board shows of one line, with its history. Its form may change with the board."""
     answers = request.app[_ANSWERS]
-    return await answers.to(query, lambda: answers.board.line(query.line, query.range))
+    archived = await request.app[_ARCHIVED].of(query.line)
+    return await answers.to(query, lambda: answers.board.line(query.line, query.span, archived))

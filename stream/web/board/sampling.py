@@ -9,17 +9,22 @@ from numba import njit
 from numpy.typing import NDArray
 
 from defectwatch.engine.history import POINT, Arrivals, make_points
-from stream.web.board.series import GAP_SHARE, thin
+from stream.web.board.counts import Observed
+from stream.web.board.series import GAP_SHARE, Axis, Points, thin
 
 MAX_LINE_POINTS = 800
 _LEAST_LINE_POINTS = 24
 _POINTS = 40_000  # shared among the lines
+_DISORDER = 0.05  # times may step back by this share of their span, and still be the axis
 
-_PROGRESS = np.dtype([("seq", "<i8"), ("next_seq", "<i8"), ("elapsed_s", "<f8")])
+_PROGRESS = np.dtype([("seq", "<i8"), ("elapsed_s", "<f8")])
 
 
 class WholeSpan:
-    """Takes points ever further apart as a line goes on, and thins the earlier ones to match."""
+    """Takes points ever further apart as a line goes on, and thins the earlier ones to match.
+
+    Those at each multiple of a power of two events stay, and give exact bars by event number.
+    """
 
     def __init__(self) -> None:
         self._points: defaultdict[str, bytearray] = defaultdict(bytearray)
@@ -29,6 +34,17 @@ class WholeSpan:
 
     def stored(self, line: str) -> bytes:
         return bytes(self._points[line])
+
+    def points_a_line(self, most: int) -> int:
+        return min(most, self._most)
+
+    def by_event(self, points: Points, most: int) -> Observed:
+        """From a line's points and its last state. A file has no resets, so totals only grow."""
+        last = int(points["seq"].max(initial=0))
+        step = _step(last, self.points_a_line(most))
+        ends = points[(points["seq"] % step == 0) | (points["seq"] == last)]
+        count, size = (np.diff(ends[total], prepend=0).tolist() for total in ("count", "size"))
+        return Observed(step, 0, (np.append(0, ends["seq"]) + 0.5).tolist(), count, size)
 
     def choose(self, arrivals: Arrivals) -> NDArray[np.intp]:
         line, times_s, slots, last_times_s, _ = arrivals
@@ -49,7 +65,32 @@ class WholeSpan:
             held = self._points[name]
             held += data[index * width : (index + 1) * width]
             if len(held) > 4 * self._most * width:
-                held[:] = thin(np.frombuffer(bytes(held), POINT), 2 * self._most).tobytes()
+                held[:] = self._thinned(np.frombuffer(bytes(held), POINT)).tobytes()
+
+    def _thinned(self, points: Points) -> Points:
+        seq = points["seq"]
+        is_edge = seq % _step(int(seq[-1]), self._most) == 0
+        telling = thin(points, 2 * self._most, axis_of(points))
+        return points[is_edge | np.isin(seq, telling["seq"])]
+
+
+def axis_of(points: Points) -> Axis:
+    """Time, if every point has one, and they go forward."""
+    times_s = points["time_s"]
+    if len(times_s) and np.isfinite(times_s).all():
+        back_s = (np.maximum.accumulate(times_s) - times_s).max()
+        if back_s < _DISORDER * np.ptp(times_s):
+            return "time_s"
+    return "seq"
+
+
+@njit(cache=True)
+def _step(seq: int, most: int) -> int:
+    """The least power of two that parts so many events into no more than `most` steps."""
+    step = 1
+    while step * most < seq:
+        step *= 2
+    return step
 
 
 @njit(cache=True)
@@ -74,9 +115,8 @@ def _wanted(
             wanted[event] = True
             if previous[index] >= 0:
                 wanted[previous[index]] = True
-        if so_far["seq"] >= so_far["next_seq"]:
+        if so_far["seq"] % _step(so_far["seq"], most) == 0:
             wanted[event] = True
-            so_far["next_seq"] = so_far["seq"] + math.ceil(so_far["seq"] / most)
         so_far["elapsed_s"] += 0 if math.isnan(pause_s) else abs(pause_s)
         last_times_s[index], previous[index] = times_s[event], event
     return wanted, quiet_s

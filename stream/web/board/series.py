@@ -1,4 +1,4 @@
-"""Turns a line's history points into what its chart draws."""
+"""Turns a line's history points into the curve on its chart."""
 
 import math
 import statistics
@@ -10,16 +10,21 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
-from defectwatch.engine.history import POINT
+from defectwatch.engine.history import POINT, TIERS
 from defectwatch.records import Action, Alert, Estimate
 
 Points = NDArray[np.void]
 Axis = Literal["time_s", "seq"]
+Span = tuple[float, float]
+
+DAY_S = 86_400
+SHORTEST_DAY_S = DAY_S - 3600
 
 # A pause is a gap if it is this many times the line's usual one, and wide enough to see.
-_GAP_PAUSES = 8
+GAP_PAUSES = 8
 GAP_SHARE = 1 / 150
 _PEAK = 1.5  # times the usual rate, which a peak's whole interval is above
+LONGEST_STEP_S = 2 * TIERS[-1].step_s
 
 
 class Window(NamedTuple):
@@ -38,16 +43,7 @@ class Curve(Struct):
     mean: list[float | None]
     lower: list[float | None]
     upper: list[float | None]
-    gaps: list[tuple[float, float]]
-
-
-class Observed(Struct):
-    """What was counted from each `start` to its `end`."""
-
-    start: list[float]
-    end: list[float]
-    count: list[float]
-    size: list[float]
+    gaps: list[Span]
 
 
 def seconds(ts: str | None) -> float:
@@ -71,9 +67,15 @@ def judged(record: Estimate | Alert) -> tuple[float, float, float] | None:
 
 
 def longest_usual_pause_s(points: Points) -> float:
-    quiet_s = points["quiet_s"]
-    # With the 0, a line's only pause is not taken for its usual one.
-    return _GAP_PAUSES * float(statistics.median_low([0, *quiet_s[quiet_s >= 0].tolist()]))
+    """Events that share a time, as those of one date do, have no pause between them."""
+    pauses_s = points["quiet_s"][points["quiet_s"] > 0].tolist()
+    # With this among them, a line's only pause is not taken for its usual one.
+    least_s = DAY_S if min(pauses_s, default=0) >= SHORTEST_DAY_S else 0
+    return GAP_PAUSES * float(statistics.median_low([least_s, *pauses_s]))
+
+
+def shortest_gap_s(points: Points, window: Window) -> float:
+    return max(longest_usual_pause_s(points), (window.end - window.start) * GAP_SHARE)
 
 
 def thin(points: Points, most: int, axis: Axis = "seq") -> Points:
@@ -91,19 +93,32 @@ def thin(points: Points, most: int, axis: Axis = "seq") -> Points:
     return points.take(np.unique(kept))
 
 
-def curve_of(points: Points, window: Window, records: Sequence[Alert | Action] = ()) -> Curve:
-    """Alerts add their own moments, so that a fault shorter than the history's step shows."""
+def curve_of(
+    points: Points,
+    window: Window,
+    records: Sequence[Alert | Action] = (),
+    longest_step_s: float = LONGEST_STEP_S,
+) -> Curve:
+    """Alerts add their own moments, so that a fault shorter than the history's step shows.
+
+    It breaks where events went on for over `longest_step_s` without a point, as after a backfill.
+    """
     gaps = _gaps(points, window)
     points = points[points["size"] > 0]
     points = np.concatenate([points, _alert_points(points, records, gaps)])
     points = points[np.lexsort((points["seq"], points[window.axis]))]
     points = points[np.isfinite(points[window.axis])]
     first = max(0, int(np.searchsorted(points[window.axis], window.start)) - 1)
-    points = points[first : np.searchsorted(points[window.axis], window.end, side="right")]
+    points = points[first : np.searchsorted(points[window.axis], window.end, side="right") + 1]
 
     x = points[window.axis].astype(float)
     means = np.where(points["count"] > 0, points["mean"], math.nan)
     rows = np.column_stack([x, means, points["lower"], points["upper"]])
+    if window.axis == "time_s":
+        unseen = _after_unseen(points, longest_step_s)
+        breaks = np.full((len(unseen), 4), math.nan)
+        breaks[:, 0] = x[unseen - 1]
+        rows = np.insert(rows, unseen, breaks, axis=0)
     for start, end in gaps:
         after = int(np.searchsorted(rows[:, 0], (start + end) / 2))
         if 0 < after < len(rows):
@@ -113,41 +128,22 @@ def curve_of(points: Points, window: Window, records: Sequence[Alert | Action] =
     return Curve(*window, rows[:, 0].round(3).tolist(), mean, lower, upper, gaps)
 
 
-def observed_of(points: Points, window: Window, records: Sequence[Alert | Action]) -> Observed:
-    """The differences between the totals of neighbouring points."""
-    seq, end = points["seq"], points[window.axis].astype(float)
-    count, size = (np.diff(points[total], prepend=0) for total in ("count", "size"))
-    resets = [r.seq for r in records if isinstance(r, Action) and r.action == "reset"]
-    anew = np.isin(np.arange(len(seq)), np.searchsorted(seq, resets, side="right"))
-    anew |= (size < 0) | (count < 0)
-    count, size = np.where(anew, points["count"], count), np.where(anew, points["size"], size)
-
-    alone = np.diff(seq, prepend=0) == 1
-    start = np.where(alone, end, np.concatenate([[math.nan], end[:-1]])[: len(end)])
-    # All but the last of the events since the point before came ahead of the gap.
-    before_gap = _ends_gap(points, window) & ~alone
-    end = np.where(before_gap, end - points["quiet_s"], end)
-    start = np.minimum(start, end)
-    shown = (size > 0) & (start >= window.start) & (end <= window.end)
-    order = np.flatnonzero(shown)[np.argsort(start[shown], kind="stable")]
-    columns = (start.round(3), end.round(3), count, size)
-    return Observed(*(column[order].tolist() for column in columns))
-
-
 def rounded(values: NDArray[np.float64]) -> list[float | None]:
     """With no more digits than a chart can show."""
     return [float(f"{value:.4g}") if math.isfinite(value) else None for value in values.tolist()]
 
 
-def _shortest_gap_s(points: Points, window: Window) -> float:
-    return max(longest_usual_pause_s(points), (window.end - window.start) * GAP_SHARE)
+def _after_unseen(points: Points, longest_step_s: float) -> NDArray[np.intp]:
+    """The points that come after a long run of events of which the history has nothing."""
+    busy_s = np.diff(points["time_s"]) - np.fmax(points["quiet_s"][1:], 0)
+    return np.flatnonzero((busy_s > longest_step_s) & (np.diff(points["seq"]) != 1)) + 1
 
 
 def _ends_gap(points: Points, window: Window) -> NDArray[np.bool_]:
     if window.axis == "seq":
         return np.zeros(len(points), bool)
     times_s = points["time_s"]
-    ends = points["quiet_s"] > _shortest_gap_s(points, window)
+    ends = points["quiet_s"] > shortest_gap_s(points, window)
     # Where clocks disagree, the step from a slow one to a fast one is no pause.
     ordered = np.sort(times_s)
     half_s = points["quiet_s"].astype(float) / 2
@@ -155,19 +151,17 @@ def _ends_gap(points: Points, window: Window) -> NDArray[np.bool_]:
     return np.asarray(ends & (inside[0] == inside[1]))
 
 
-def _gaps(points: Points, window: Window) -> list[tuple[float, float]]:
+def _gaps(points: Points, window: Window) -> list[Span]:
     ends = points[_ends_gap(points, window)]
     gaps = [(end_s - quiet_s, end_s) for end_s, quiet_s in ends[["time_s", "quiet_s"]].tolist()]
     if window.axis == "time_s" and len(points):
         last_s = float(points["time_s"][-1])
-        if window.end - last_s > _shortest_gap_s(points, window):
+        if window.end - last_s > shortest_gap_s(points, window):
             gaps.append((last_s, window.end))
     return sorted(gap for gap in gaps if gap[1] > window.start and gap[0] < window.end)
 
 
-def _alert_points(
-    points: Points, records: Sequence[Alert | Action], gaps: list[tuple[float, float]]
-) -> Points:
+def _alert_points(points: Points, records: Sequence[Alert | Action], gaps: list[Span]) -> Points:
     known = set(points["seq"].tolist())
     first, last = min(known, default=0), max(known, default=0)
     extra = {}

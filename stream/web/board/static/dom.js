@@ -85,3 +85,15 @@ function update(node, wanted) {
   updateChildren(node, wanted);
   return node;
 }
+
+/** The first `names` cells of each row name it, and the others are figures. */
+export function table(headings, rows, names = 1) {
+  const kind = (index) => (index < names ? "name" : null);
+  const heading = (text, index) => html("th", { scope: "col", class: kind(index) }, text);
+  const cell = (content, index) =>
+    index < names ? html("th", { scope: "row", class: "name" }, content) : html("td", {}, content);
+  const head = html("thead", {}, html("tr", {}, headings.map(heading)));
+  const body = html("tbody", {}, rows.map((cells) => html("tr", {}, cells.map(cell))));
+  // It can take the focus, so that keys scroll it on a narrow screen.
+  return html("div", { class: "figures", tabindex: 0 }, html("table", {}, head, body));
+}

@@ -1,10 +1,5 @@
 // Rates, times and names as people read them. Rates match the terminal's (defectwatch/units.py).
 
-// A file's times without a zone are read as UTC, so a report in UTC shows them as written.
-export const timeZone = document.getElementById("report")
-  ? "UTC"
-  : Intl.DateTimeFormat().resolvedOptions().timeZone;
-
 /** Rounds to significant digits, but keeps every digit before the point. */
 export function number(value, digits = 2) {
   const decimals = value ? digits - 1 - Math.floor(Math.log10(Math.abs(value))) : 0;
@@ -26,12 +21,23 @@ export function chance(probability) {
   return probability > 0.999 ? "over 99.9%" : rate(probability, "beta");
 }
 
-const inZone = (options) => {
-  const format = new Intl.DateTimeFormat("en-GB", { timeZone, ...options });
-  return (time_s) => format.format(time_s * 1000);
-};
-export const clock = inZone({ timeStyle: "medium" });
-export const moment = inZone({ dateStyle: "medium", timeStyle: "medium" });
+export let timeZone, clock, minute, moment;
+
+/** Times are shown in this zone from now on, or in the browser's if there is none. */
+export function useZone(name) {
+  const zone = name ?? Intl.DateTimeFormat().resolvedOptions().timeZone;
+  if (zone === timeZone) return;
+  timeZone = zone;
+  const inZone = (options) => {
+    const format = new Intl.DateTimeFormat("en-GB", { timeZone, ...options });
+    return (time_s) => format.format(time_s * 1000);
+  };
+  clock = inZone({ timeStyle: "medium" });
+  minute = inZone({ dateStyle: "medium", timeStyle: "short" });
+  moment = inZone({ dateStyle: "medium", timeStyle: "medium" });
+}
+useZone();
+
 export const seconds = (ts) => Date.parse(ts) / 1000;
 
 export function duration(length_s) {

@@ -2,10 +2,12 @@
 
 import { bars } from "./bars.js";
 import { axis, em, makeChart, rateLabelWidth } from "./chart.js";
+import { barCounts, barLength, barSpan, showCounts } from "./counts.js";
 import { byId, setText } from "./dom.js";
 import { moment, number, rate, timeZone } from "./format.js";
 import { marksOf, spellsOf } from "./marks.js";
 import * as paint from "./paint.js";
+import { linkTo } from "./place.js";
 import { colour } from "./theme.js";
 import { ceiling } from "./trend.js";
 
@@ -22,34 +24,46 @@ const TIME_TICKS = [
   [0.001, "{ss}.{fff}", "\n{HH}:{mm}", null, null, null, "\n{HH}:{mm}", null, 1],
 ];
 
-let page, zoom, view, charts;
+let page, at, view, charts;
 
-export function showHistory(next) {
-  if (next.tile.line !== page?.tile.line || next.range !== page.range) zoom = null;
+export function showHistory(next, place) {
   if (next.curve.axis !== page?.curve.axis) {
     charts?.forEach((chart) => chart.destroy());
     charts = null;
   }
-  page = next;
-  draw();
-}
-
-function draw() {
-  const { curve, observed, estimate } = page;
-  const [start, end] = zoom ?? [curve.start, curve.end];
-  const room = byId("rate-chart").clientWidth / BAR_PX;
-  view = { start, end, marks: marksOf(page), top: ceiling(curve, estimate.limit, start, end) };
-  view.bars = bars(observed, { axis: curve.axis, start, end }, room);
-  view.mostDefects = Math.max(1, ...view.bars.map((bar) => bar.count));
-  byId("unzoom").hidden = !zoom;
+  [page, at] = [next, place];
+  const { curve, observed, estimate, tile } = page;
+  const [start, end] = at.from ? [at.from, at.to].map(Number) : [curve.start, curve.end];
+  const room = Math.max(1, byId("rate-chart").clientWidth / BAR_PX);
+  const { width, all } = bars(observed, { axis: curve.axis, start, end }, room);
+  view = { start, end, marks: marksOf(page), bars: all };
+  // What was observed includes the false calls, so it does not belong on a true rate's scale.
+  view.dots = tile.is_true_rate ? [] : all.filter((bar) => bar.size > 0);
+  view.top = ceiling(withRates(curve, view.dots), estimate.limit, start, end);
+  view.mostDefects = Math.max(1, ...all.map((bar) => bar.count));
+  view.title = `Defects found, per ${barLength(width, curve.axis)}`;
+  byId("unzoom").hidden = !at.from;
+  showCounts(page, all);
   charts ??= [rateChart(), countChart()];
-  charts[0].setData([curve.x, curve.upper, curve.lower, curve.mean]);
-  charts[1].setData([curve.x, curve.mean]);
+  // uPlot draws nothing without data, and there may be bars where there is no curve.
+  const x = [Math.min(start, ...curve.x), ...curve.x, Math.max(end, ...curve.x)];
+  const padded = (values) => [null, ...values, null];
+  charts[0].setData([x, ...[curve.upper, curve.lower, curve.mean].map(padded)]);
+  charts[1].setData([x, padded(curve.mean)]);
 }
 
+/** The curve, with a rough interval for each bar, so that the axis has room for both. */
+function withRates({ x, lower, upper }, dots) {
+  const bound = (sign) =>
+    dots.map(({ count, size }) => Math.max(0, count + sign * Math.sqrt(count)) / size);
+  const middles = dots.map((bar) => bar.middle);
+  return { x: [...x, ...middles], lower: [...lower, ...bound(-2)], upper: [...upper, ...bound(1)] };
+}
+
+/** The span goes into the address, so the service is asked for its finer counts. */
 function zoomTo(span) {
-  zoom = span;
-  draw();
+  const [from, to] = span ? [Math.floor(span[0]), Math.ceil(span[1])].map(String) : [];
+  location.hash = linkTo({ ...at, from, to });
 }
 byId("unzoom").addEventListener("click", () => zoomTo(null));
 
@@ -58,7 +72,7 @@ function shared(top, hooks) {
   const setSelect = (chart) => {
     const { left, width } = chart.select;
     chart.setSelect({ width: 0, height: 0 }, false);
-    if (width > NEAR_PX) zoomTo([left, left + width].map((at) => chart.posToVal(at, "x")));
+    if (width > NEAR_PX) zoomTo([left, left + width].map((x) => chart.posToVal(x, "x")));
   };
   return {
     tzDate: (time_s) => uPlot.tzDate(new Date(time_s * 1000), timeZone),
@@ -83,8 +97,7 @@ function rateChart() {
   const edge = { stroke: "transparent", points: { show: false } };
   const ticks = (_, values) => values.map((v) => rate(v, page.tile.model, view.top, 3));
   const over = (chart) => {
-    // What was observed includes the false calls, so it does not belong on a true rate's scale.
-    if (!page.tile.is_true_rate) paint.observed(chart, view.bars);
+    paint.observed(chart, view.dots);
     paint.lonePoints(chart, page.curve);
     paint.limits(chart, page.estimate);
   };
@@ -105,7 +118,7 @@ function rateChart() {
 function countChart() {
   const hooks = {
     drawAxes: [(chart) => paint.gaps(chart, page.curve.gaps, false)],
-    draw: [(chart) => paint.counts(chart, view.bars)],
+    draw: [(chart) => paint.counts(chart, view.bars, view.title)],
   };
   const whole = (_, values) => values.map((value) => (value % 1 ? "" : number(value)));
   const compact = new Intl.NumberFormat("en-US", { notation: "compact" }).format;
@@ -127,27 +140,37 @@ const xAxis = (options) => axis({ space: em(6), ...options });
 function readOut(chart) {
   const { left } = chart.cursor;
   if (left < 0 && charts?.some((other) => other.cursor.left >= 0)) return;
-  const hint = page.curve.x.length ? "Point at the chart to read it; drag to zoom." : "";
+  const hint = page.curve.x.length || view.bars.length ? "Point at the chart to read it; drag to zoom." : "";
   setText(byId("readout"), left < 0 ? hint : describe(chart, chart.posToVal(left, "x")));
 }
 
 /** What the chart shows at a place on its axis, in words. */
-function describe(chart, at) {
-  const { curve, tile } = page;
-  const where = (x) => (curve.axis === "seq" ? `Event ${number(Math.round(x))}` : moment(x));
+function describe(chart, x) {
+  const { curve } = page;
   const reach = chart.posToVal(NEAR_PX, "x") - chart.posToVal(0, "x");
-  const marks = new Set(view.marks.filter((m) => Math.abs(m.at - at) < reach).map((m) => m.text));
-  const i = chart.cursor.idx;
-  const inGap = curve.gaps.some(([start, end]) => start + reach < at && at < end - reach);
-  if (inGap || curve.upper[i] == null || at < curve.x[0] - reach) {
-    return [`${where(at)}: ${inGap ? "no events" : "no history"}`, ...marks].join(" · ");
+  const marks = new Set(view.marks.filter((m) => Math.abs(m.at - x) < reach).map((m) => m.text));
+  if (curve.gaps.some(([start, end]) => start + reach < x && x < end - reach)) {
+    return [`${where(x)}: no events`, ...marks].join(" · ");
   }
+  const distance = (bar) => Math.max(bar.start - x, x - bar.end);
+  const [bar] = view.bars.filter((b) => distance(b) < reach).sort((a, b) => distance(a) - distance(b));
+  const observed = bar && `observed ${barCounts(bar)}, ${barSpan(bar, curve.axis)}`;
+  return [estimateAt(x, reach), observed, ...marks].filter(Boolean).join(" · ");
+}
+
+const where = (x) => (page.curve.axis === "seq" ? `Event ${number(Math.round(x))}` : moment(x));
+
+function estimateAt(x, reach) {
+  const { curve, tile } = page;
+  const after = curve.x.findIndex((each) => each >= x);
+  const around = after < 0 ? [curve.x.length - 1] : [after - 1, after];
+  const drawn = around.filter((i) => curve.upper[i] != null);
+  const distance = (i) => Math.abs(curve.x[i] - x);
+  const [i] = drawn.sort((a, b) => distance(a) - distance(b));
+  if (drawn.length < 2 && !(distance(i) < reach)) return `${where(x)}: no estimate is kept`;
   const like = curve.mean[i] ?? curve.upper[i];
   const [lower, upper] = [curve.lower[i], curve.upper[i]].map((v) => rate(v, tile.model, like));
   const estimate =
     curve.mean[i] == null ? `below ${upper}` : `${rate(like, tile.model)} (${lower} to ${upper})`;
-  const distance = (bar) => Math.max(bar.start - at, at - bar.end);
-  const [bar] = [...view.bars].sort((a, b) => distance(a) - distance(b));
-  const observed = bar ? [`observed ${number(bar.count)} in ${number(bar.size, 6)}`] : [];
-  return [`${where(curve.x[i])}: ${estimate}`, ...observed, ...marks].join(" · ");
+  return `${where(curve.x[i])}: ${estimate}`;
 }

@@ -12,7 +12,7 @@ import { RANGES, linkTo } from "./place.js";
 import { showShape } from "./shape.js";
 import { badge, figure, limitText } from "./status.js";
 
-export function showLine(page, source) {
+export function showLine(page, source, at) {
   const { tile, estimate, curve } = page;
   byId("headline").className = `card ${tile.status}`;
   fill(byId("headline"), [tile, estimate], () => [
@@ -30,7 +30,7 @@ export function showLine(page, source) {
   byId("dot-name").hidden = tile.is_true_rate;
   setText(byId("axis-name"), curve.axis === "seq" ? "By event number" : `Times in ${timeZone}`);
   fill(byId("ranges"), [tile.line, page.range], () => source.isLive && rangeLinks(page));
-  showHistory(page);
+  showHistory(page, at);
   showShape(page);
   fill(byId("pareto"), [estimate.defect_types], () => pareto(estimate));
   showAlerts(page, source);
@@ -55,6 +55,7 @@ function listFacts({ tile, estimate }) {
     "Defects since the last reset": `${number(total.count)} in ${size}`,
     "Rate since the last reset": total.count > 0 && rate((trueRate ?? estimate).total.mean, model),
     "Last event": tile.last_s == null ? `number ${number(estimate.seq)}` : moment(tile.last_s),
+    Area: tile.area && printable(tile.area),
     "Its clock": tile.clock_off_s && clockOff(tile.clock_off_s),
     Note: estimate.note && inOurZone(estimate.note),
   });

@@ -2,7 +2,7 @@
 
 import { showFreshness, showNoAnswer, showNothing } from "./banner.js";
 import { byId, setText } from "./dom.js";
-import { printable } from "./format.js";
+import { printable, useZone } from "./format.js";
 import { showLine } from "./line.js";
 import { showOverview } from "./overview.js";
 import { linkTo, place, takeToken } from "./place.js";
@@ -27,13 +27,14 @@ function show(at, page) {
   // Another page starts at its top.
   if (shown && (shown.at.line !== at.line || shown.at.page !== at.page)) scrollTo(0, 0);
   shown = { at, page };
+  useZone(page.timezone);
   let title;
   if (at.line) {
     reveal("line");
-    showLine(page, source);
+    showLine(page, source, at);
     title = printable(at.line);
   } else {
-    const isEmpty = source.isLive && !Object.keys(page.statuses).length;
+    const isEmpty = source.isLive && !at.area && !Object.keys(page.statuses).length;
     reveal(isEmpty ? "empty" : "overview");
     showOverview(page, at);
     byId("back").href = linkTo(at);
@@ -92,7 +93,7 @@ function followAddress() {
 }
 
 byId("search").addEventListener("input", ({ target }) => {
-  location.replace(linkTo({ status: place().status, search: target.value }));
+  location.replace(linkTo({ ...place(), page: "", search: target.value }));
 });
 byId("unlock").addEventListener("submit", (event) => {
   event.preventDefault();
@@ -101,7 +102,7 @@ byId("unlock").addEventListener("submit", (event) => {
   refresh();
 });
 addEventListener("hashchange", followAddress);
-startTheme(() => shown?.at.line && showLine(shown.page, source));
+startTheme(() => shown?.at.line && showLine(shown.page, source, shown.at));
 if (source.isLive) {
   showFirstSteps();
 } else {

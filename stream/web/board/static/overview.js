@@ -8,11 +8,13 @@ import { trend } from "./trend.js";
 
 const NAME_SHOWN = 56;
 const LONG_NAME = 26;
+const NAMES_LISTED = 20;
 
 export function showOverview(page, at) {
   const { statuses, matches, pages } = page;
   fill(byId("statuses"), [statuses, at], () => statusLinks(statuses, at));
-  fill(byId("pager"), [matches, page.page, pages, at], () => pager(page, at));
+  fill(byId("areas"), [page.areas, at], () => areaLinks(page.areas, at));
+  fill(byId("pager"), [matches, page.page, pages, page.left_out, at], () => pager(page, at));
   byId("tiles").classList.toggle("few", page.tiles.length <= 12);
   fill(byId("tiles"), page.tiles, () => page.tiles.map(tileOf));
 }
@@ -69,15 +71,37 @@ function statusLinks(statuses, at) {
     const count = statuses[status] ?? 0;
     const isChosen = at.status === status;
     if (!count && !isChosen) return null;
-    const href = linkTo({ search: at.search, status: !isChosen && status });
+    const href = linkTo({ ...at, page: "", status: !isChosen && status });
     const attributes = { href, class: `count ${status}`, "aria-current": isChosen, "data-key": status };
     return html("a", attributes, icon(status), html("b", {}, number(count)), " ", word);
   });
 }
 
-function pager({ matches, page, pages }, at) {
-  const isFiltered = at.search || at.status;
+function areaLinks(areas, at) {
+  const link = (area, status, ...words) => {
+    const href = linkTo({ ...at, page: "", area });
+    const attributes = { href, "aria-current": at.area === area, "data-key": area };
+    return html("a", { ...attributes, class: `count ${status ?? ""}` }, words);
+  };
+  const ofArea = ({ name, lines, status }) => {
+    const mark = status && html("span", { role: "img", "aria-label": STATUSES[status].word }, icon(status));
+    const shown = shortened(printable(name), LONG_NAME);
+    return link(name, status, mark, shown, " ", html("small", {}, counted(lines, "line")));
+  };
+  return areas.length > 0 && [link("", null, "All areas"), areas.map(ofArea)];
+}
+
+/** A report names the lines that it has no page for. */
+function withoutPages(lines) {
+  const named = lines.slice(0, NAMES_LISTED).map(({ line, status }) => `${printable(line)} (${STATUSES[status].word})`);
+  const more = lines.length > NAMES_LISTED && ` and ${number(lines.length - NAMES_LISTED)} more`;
+  return html("p", {}, "In the file, but not among the worst, which have pages: ", named.join(", "), more, ".");
+}
+
+function pager({ matches, page, pages, left_out: leftOut }, at) {
+  const isFiltered = at.search || at.status || at.area;
   const showAll = isFiltered && html("a", { href: "#" }, "Show all lines");
+  if (leftOut?.length) return [withoutPages(leftOut), showAll];
   if (!matches) return isFiltered && ["No line matches.", showAll];
   if (pages === 1) return showAll;
   const step = (to, text) =>

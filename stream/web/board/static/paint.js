@@ -43,15 +43,16 @@ export function limits(chart, { limit, warn, model }) {
   });
 }
 
-/** One that is off the top of the chart is drawn there, hollow. */
+/** Each bar's rate, as a dot on a line of its width. One that is off the top of the chart is drawn there, hollow. */
 export function observed(chart, bars) {
   const draw = ({ ctx, x, y, top }) => {
     ctx.fillStyle = ctx.strokeStyle = colour("dot");
-    ctx.lineWidth = px(1.5);
     for (const bar of bars) {
       const height = y(bar.count / bar.size);
+      if (height >= top) stroke(ctx, "dot", [x(bar.start), height, x(bar.end), height], [], 1);
       ctx.beginPath();
       ctx.arc(x(bar.middle), Math.max(height, top), px(2.5), 0, 2 * Math.PI);
+      ctx.lineWidth = px(1.5);
       if (height < top) ctx.stroke();
       else ctx.fill();
     }
@@ -73,14 +74,14 @@ export function lonePoints(chart, { x: places, mean, lower, upper }) {
   });
 }
 
-export function counts(chart, bars) {
+export function counts(chart, bars, title) {
   onPlot(chart, ({ ctx, x, y, bottom, left, top }) => {
     ctx.fillStyle = colour("dot");
     for (const bar of bars) {
       const width = Math.max(px(3), x(bar.end) - x(bar.start) - px(1));
-      ctx.fillRect(x(bar.middle) - width / 2, y(bar.count), width, bottom - y(bar.count));
+      ctx.fillRect(x((bar.start + bar.end) / 2) - width / 2, y(bar.count), width, bottom - y(bar.count));
     }
-    label(ctx, "muted", "Defects found", left + px(6), top, "left", "top");
+    label(ctx, "muted", title, left + px(6), top, "left", "top");
   });
 }
 

@@ -2,7 +2,7 @@
 
 import { STATUSES } from "./status.js";
 
-export const RANGES = { hour: "Hour", shift: "Shift (12 h)", week: "Week", all: "All" };
+export const RANGES = { hour: "Hour", shift: "Shift (12 h)", week: "Week", month: "Month", all: "All" };
 const MAX_NAME = 200;
 
 /** Whatever in the address makes no sense is left out. */
@@ -13,6 +13,11 @@ export function place() {
   return {
     line: text("line", MAX_NAME + 1), // so that a longer name is not taken for another
     range: among("range", RANGES),
+    ...(Number(given.get("from") || NaN) < Number(given.get("to") || NaN) && {
+      from: given.get("from"),
+      to: given.get("to"),
+    }),
+    area: text("area", MAX_NAME),
     search: text("search", MAX_NAME),
     status: among("status", STATUSES),
     page: /^[1-9]\d{0,5}$/.test(given.get("page")) ? given.get("page") : "",

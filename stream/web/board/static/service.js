@@ -42,8 +42,8 @@ async function post(path, { token, ...body }) {
 
 export const service = {
   isLive: true,
-  overview: ({ search, status, page }) => get("api/board", { search, status, page }),
-  line: ({ line, range }) => get("api/board/line", { line, range }),
+  overview: ({ search, status, area, page }) => get("api/board", { search, status, area, page }),
+  line: ({ line, range, from, to }) => get("api/board/line", { line, range, from, to }),
   hasToken: () => Boolean(kept("read-token", "token")),
   readWith: (token) => sessionStorage.setItem("read-token", token),
   reset: (line, typed) => post(`api/lines/${encodeURIComponent(line)}/reset`, typed),

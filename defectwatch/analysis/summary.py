@@ -1,0 +1,148 @@
+"""One shift, for the meeting after it: the totals, the worst lines, what fired and who reacted."""
+
+from collections.abc import Callable, Sequence
+from datetime import date
+
+from msgspec import Struct
+
+from defectwatch.analysis.calendar import Calendar, Shift
+from defectwatch.analysis.reactions import Cause, Reaction, causes_of
+from defectwatch.analysis.reporting.document import Row
+from defectwatch.analysis.reporting.rows import rows_of
+from defectwatch.analysis.reporting.survey import Survey
+from defectwatch.errors import ReportError
+from defectwatch.events import MODEL_NAMES
+from defectwatch.records import Action, Alert
+from defectwatch.settings.line import LineSettings
+from defectwatch.settings.load import Settings
+from defectwatch.settings.lookup import LineSettingsLookup
+from defectwatch.settings.plant import CURRENT, LAST
+from defectwatch.tallies.table import TallySource
+from defectwatch.values import shown
+
+REACTIONS_WITHIN_S = 4 * 86_400  # of the shift's end, which takes in a long weekend
+
+_WORST_LINES = 10
+_MOST_LISTED = 200
+
+
+class ShiftName(Struct):
+    day: date
+    shift: str
+
+
+class Summary(Struct, kw_only=True):
+    """`totals`, `areas` and `worst` are a report's rows. Those of `worst` also have the line's
+    `area`, its `limit` and its commonest `defect_type`."""
+
+    name: str
+    day: date
+    shift: str
+    start: str
+    end: str
+    timezone: str
+    is_over: bool
+    earlier: ShiftName
+    later: ShiftName | None
+    complete_from: str | None  # set if the archive may lack some of the shift
+    lines: int  # that counted anything
+    totals: list[Row]
+    areas: list[Row]
+    worst: list[Row]
+    causes: list[Cause]  # the gravest, of `cause_count`
+    cause_count: int
+    unattended: int  # of those, the ones that nobody has reacted to
+    other_reactions: list[Reaction]
+
+
+def shift_named(calendar: Calendar, day: str | None, name: str | None, now_s: float) -> Shift:
+    """With only a day, the last shift that has begun on it."""
+    if not day:
+        period = calendar.period(shift=name or LAST, now_s=now_s)
+    elif name in (LAST, CURRENT):
+        raise ReportError(f"give a `day`, or the {name} `shift`, but not both")
+    else:
+        period = calendar.period(day=day, shift=name, now_s=now_s)
+    within = calendar.shifts_between(period.start_s or 0, min(period.end_s or 0, now_s + 1))
+    begun = [shift for shift in within if shift.start_s <= now_s]
+    fitting = [shift for shift in begun if period.shift in (None, shift.name)]
+    if not fitting:
+        what = f"{name} shift" if name else "shift"
+        others = f"; there are {', '.join(shift.name for shift in begun)}" if begun else ""
+        raise ReportError(f"no {what} has begun on {shown(day)}{others}")
+    return fitting[-1]
+
+
+def summarise(
+    source: TallySource,
+    records: Sequence[Alert | Action],
+    settings: Settings,
+    shift: Shift,
+    *,
+    now_s: float,
+    complete_from_s: float | None = None,
+    wants: Callable[[str], bool] | None = None,
+) -> Summary:
+    """Of the lines that it `wants`. `records` run from its start to REACTIONS_WITHIN_S after it."""
+    calendar, lines = Calendar(settings.plant), None
+    if wants:
+        known = {line for model in MODEL_NAMES.values() for line in source.names.of_kind(model)}
+        lines = list(filter(wants, known))
+        records = [record for record in records if wants(record.line)]
+    period = calendar.period_of(shift)
+    survey = Survey(source, settings, period, lines)
+    of_lines, areas = rows_of(survey, ["line"]), rows_of(survey, ["area"])
+    causes, other_reactions = causes_of(records, shift.end_s)
+    earlier = next(calendar.shifts_begun(shift.start_s - 1))
+    later = calendar.shifts_between(shift.end_s, min(now_s + 1, shift.end_s + 8 * 86_400))
+    is_complete = complete_from_s is None or complete_from_s <= shift.start_s
+    return Summary(
+        name=period.name,
+        day=shift.day,
+        shift=shift.name,
+        start=calendar.stamp(shift.start_s),
+        end=calendar.stamp(shift.end_s),
+        timezone=calendar.zone.key,
+        is_over=shift.end_s <= now_s,
+        earlier=ShiftName(earlier.day, earlier.name),
+        later=ShiftName(later[0].day, later[0].name) if later else None,
+        complete_from=None if is_complete else calendar.stamp(complete_from_s or 0),
+        lines=len({row["line"] for row in of_lines}),
+        totals=rows_of(survey, []),
+        areas=areas if any(row["area"] for row in areas) else [],
+        worst=_worst(of_lines, survey, settings),
+        causes=causes[:_MOST_LISTED],
+        cause_count=len(causes),
+        unattended=sum(not cause.reactions for cause in causes),
+        other_reactions=other_reactions[:_MOST_LISTED],
+    )
+
+
+def _worst(of_lines: list[Row], survey: Survey, settings: Settings) -> list[Row]:
+    """By their defects beyond the usual or beyond the limit, whichever are more."""
+    settings_of = LineSettingsLookup(settings)
+    commonest: dict[tuple[str, str], str] = {}
+    for row in rows_of(survey, ["line", "defect_type"]):
+        if row["defect_type"]:
+            commonest.setdefault((row["line"], row["model"]), row["defect_type"])
+    rows = [
+        row
+        | {
+            "area": settings_of(row["line"]).area,
+            "limit": limit_as_inspected(settings_of(row["line"])),
+            "defect_type": commonest.get((row["line"], row["model"])),
+        }
+        for row in of_lines
+        if row["count"]
+    ]
+
+    def too_many(row: Row) -> tuple[float, float]:
+        over_limit = row["count"] - row["limit"] * row["size"] if row["limit"] else -row["count"]
+        return max(row["excess"] or 0, over_limit), row["count"]
+
+    return sorted(rows, key=too_many, reverse=True)[:_WORST_LINES]
+
+
+def limit_as_inspected(line: LineSettings) -> float | None:
+    """A limit on a true rate is none on the counts, which hold the inspection's errors."""
+    return None if line.false_calls or line.false_reject_rate or line.escape_rate else line.limit

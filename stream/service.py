@@ -35,7 +35,7 @@ class Service:
     ) -> None:
         self._worker = worker
         self._health = worker.health
-        notifiers = make_notifiers(worker)
+        notifiers = make_notifiers(worker, has_backlog=inputs.watch is not None)
         refuse_misfits(worker.store, worker.settings)
         _compile()
         # The first write to the store, so a start that is refused above changes nothing.

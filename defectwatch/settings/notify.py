@@ -17,6 +17,7 @@ class Route(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     resolved: bool = True
     max_per_hour: Annotated[float, Meta(ge=1, le=100_000)] = 60
     unacknowledged_for: Annotated[float, Meta(ge=0, le=1e9)] | str = 0
+    summary: bool = False  # whether it also gets the summary of each shift
 
     def __post_init__(self) -> None:
         try:

@@ -24,6 +24,7 @@ class Delivery(Struct, frozen=True, tag_field="version", tag=FORMAT):
     trouble: str | None = None
     since_s: float | None = None  # when the trouble began
     unfinished: tuple[Message, ...] = ()  # some recipients have these, and others not yet
+    summarised_to_s: float = 0  # the shifts that ended by then have had their summaries made
 
 
 encode = msgspec.json.Encoder().encode

@@ -45,6 +45,7 @@ class Courier:
         self._retries = Retries()
         self._unfinished = {message.id: message for message in delivery.unfinished}
         self._since_s = delivery.since_s
+        self._summarised_to_s = delivery.summarised_to_s
         self._given_up = delivery.trouble  # why, until a message gets through after it
         self._untried: dict[str, Notice] = {}
 
@@ -53,7 +54,7 @@ class Courier:
         trouble = self._retries.reason or self._given_up
         self._since_s = (self._since_s or time.time()) if trouble else None
         unfinished = tuple(self._unfinished.values())[-_UNFINISHED_KEPT:]
-        return Delivery(trouble, self._since_s, unfinished)
+        return Delivery(trouble, self._since_s, unfinished, self._summarised_to_s)
 
     def next_round_s(self) -> float:
         """When there will be more to try, on the monotonic clock."""

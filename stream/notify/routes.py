@@ -15,41 +15,52 @@ from state.store import Enqueue
 
 
 class Address(NamedTuple):
-    """The routes with one URL and one delay, which share a queue."""
+    """The routes with one URL and one delay, which share a queue; or those that want summaries."""
 
     key: str
     number: int  # of the first of them in the settings
     routes: Sequence[Route]
+    is_for_summaries: bool = False
 
     @property
     def name(self) -> str:
         """For people, and without giving the URL away."""
-        return f"notify[{self.number}] ({self.routes[0].url.partition(':')[0]})"
+        scheme = self.routes[0].url.partition(":")[0]
+        return f"notify[{self.number}] ({scheme}{', summaries' * self.is_for_summaries})"
 
     @property
     def queue(self) -> str:
         return keys.notifications_queue(self.key)
 
     def wants(self, alert: Alert) -> bool:
-        return any(_wants(route, alert) for route in self.routes)
+        return not self.is_for_summaries and any(_wants(route, alert) for route in self.routes)
+
+    def wants_line(self, line: str) -> bool:
+        return any(_wants_line(route, line) for route in self.routes)
 
     def wants_all_clear(self, alert: Alert) -> bool:
         return any(route.resolved and _wants(route, alert) for route in self.routes)
 
 
 def addresses(routes: Sequence[Route]) -> list[Address]:
-    by_key: defaultdict[str, list[Route]] = defaultdict(list)
+    alike: defaultdict[tuple[str, bool], list[Route]] = defaultdict(list)
     for route in routes:
-        identity = f"{route.url} {route.delay_s}" if route.delay_s else route.url
-        by_key[xxh3_64_hexdigest(identity.encode())].append(route)
-    return [Address(key, routes.index(same[0]), same) for key, same in by_key.items()]
+        alike[f"{route.url} {route.delay_s}" if route.delay_s else route.url, False].append(route)
+        if route.summary:
+            alike[f"{route.url} summaries", True].append(route)
+    return [
+        Address(xxh3_64_hexdigest(identity.encode()), routes.index(same[0]), same, is_for_summaries)
+        for (identity, is_for_summaries), same in alike.items()
+    ]
 
 
 def _wants(route: Route, alert: Alert) -> bool:
+    return (route.rules is None or alert.rule in route.rules) and _wants_line(route, alert.line)
+
+
+def _wants_line(route: Route, line: str) -> bool:
     patterns = [route.lines] if isinstance(route.lines, str) else route.lines
-    return (route.rules is None or alert.rule in route.rules) and any(
-        alert.line == pattern or fnmatchcase(alert.line, pattern) for pattern in patterns
-    )
+    return any(line == pattern or fnmatchcase(line, pattern) for pattern in patterns)
 
 
 def notifications(to: Sequence[Address], alerts: Iterable[Queued]) -> list[Enqueue]:

@@ -8,6 +8,7 @@ from typing import Protocol
 from stream.notify.notifier import Notifier
 from stream.notify.rerouting import Rerouter
 from stream.notify.routes import addresses
+from stream.notify.summaries import SummaryNotifier
 from stream.worker import Worker
 
 
@@ -21,8 +22,12 @@ class NotifyJob(Protocol):
     def close(self) -> None: ...
 
 
-def make_notifiers(worker: Worker) -> list[NotifyJob]:
-    notifiers = [Notifier(address, worker) for address in addresses(worker.settings.notify)]
+def make_notifiers(worker: Worker, has_backlog: bool = False) -> list[NotifyJob]:
+    """With `has_backlog`, events can wait to be counted, and a summary waits for them."""
+    notifiers = [
+        SummaryNotifier(to, worker, has_backlog) if to.is_for_summaries else Notifier(to, worker)
+        for to in addresses(worker.settings.notify)
+    ]
     return [*notifiers, Rerouter(worker)] if notifiers else []
 
 

@@ -12,7 +12,7 @@ const KINDS = { resolved: "Resolved", ack: "Acknowledged", reset: "Reset" };
 const when = ({ ts, seq }) => (ts ? moment(seconds(ts)) : `Event ${number(seq)}`);
 
 /** The message without the line's name, which it starts with, as typed or with escapes. */
-function sentence({ line, message }) {
+export function sentence({ line, message }) {
   const text = message.split(": ").slice(line.split(": ").length).join(": ");
   return printable(inOurZone(text.charAt(0).toUpperCase() + text.slice(1)));
 }

@@ -6,7 +6,7 @@ import { Refusal } from "./service.js";
 
 let answered_s;
 
-/** `state` is live, stale or lost. */
+/** `state` is live, still, stale, lost or locked. */
 function announce(state, headline, detail) {
   document.body.dataset.state = state;
   byId("banner").hidden = !headline;
@@ -39,6 +39,13 @@ export function showFreshness(freshness = {}, line = null) {
   } else {
     announce("live");
   }
+}
+
+/** For a page that is not kept up to the second. */
+export function showAsOfNow() {
+  answered_s = Date.now() / 1000;
+  announce("still");
+  fill(byId("undelivered"), [], () => []);
 }
 
 /** For a page that shows no figures. */

@@ -17,12 +17,12 @@ export function barSpan({ start, end }, axis) {
   return first === last ? `event ${first}` : `events ${first} to ${last}`;
 }
 
-export const barCounts = ({ count, size }) => `${number(count)} in ${number(size, 6)}`;
+export const countsOf = ({ count, size }) => `${number(count)} in ${number(size, 6)}`;
 
 export function showCounts({ tile, curve, observed }, bars) {
   const { strays, complete_from_s: from_s, trouble } = observed;
   const stray = (each) => [
-    `Not drawn, as their times are far from the rest: ${barCounts(each)}, `,
+    `Not drawn, as their times are far from the rest: ${countsOf(each)}, `,
     html("a", { href: linkTo({ line: tile.line, from: `${each.start}`, to: `${each.end}` }) }, barSpan(each)),
     ".",
   ];

@@ -97,3 +97,6 @@ export function table(headings, rows, names = 1) {
   // It can take the focus, so that keys scroll it on a narrow screen.
   return html("div", { class: "figures", tabindex: 0 }, html("table", {}, head, body));
 }
+
+export const card = (title, ...children) =>
+  html("section", { class: "card" }, html("h2", {}, title), children);

@@ -2,7 +2,7 @@
 
 import { bars } from "./bars.js";
 import { axis, em, makeChart, rateLabelWidth } from "./chart.js";
-import { barCounts, barLength, barSpan, showCounts } from "./counts.js";
+import { countsOf, barLength, barSpan, showCounts } from "./counts.js";
 import { byId, setText } from "./dom.js";
 import { moment, number, rate, timeZone } from "./format.js";
 import { marksOf, spellsOf } from "./marks.js";
@@ -154,7 +154,7 @@ function describe(chart, x) {
   }
   const distance = (bar) => Math.max(bar.start - x, x - bar.end);
   const [bar] = view.bars.filter((b) => distance(b) < reach).sort((a, b) => distance(a) - distance(b));
-  const observed = bar && `observed ${barCounts(bar)}, ${barSpan(bar, curve.axis)}`;
+  const observed = bar && `observed ${countsOf(bar)}, ${barSpan(bar, curve.axis)}`;
   return [estimateAt(x, reach), observed, ...marks].filter(Boolean).join(" · ");
 }
 

@@ -19,6 +19,8 @@ export function showLine(page, source, at) {
     html("div", { class: "summary" }, summarise(tile)),
     listFacts(page),
     source.isLive &&
+      html("a", { class: "button", href: linkTo({ view: "control", line: tile.line }) }, "Control chart"),
+    source.isLive &&
       html("button", { type: "button", onclick: () => askToReset(tile.line) }, "Reset…"),
   ]);
 

@@ -1,11 +1,12 @@
 // Asks the source for the page that the address names, shows it, and asks again.
 
-import { showFreshness, showNoAnswer, showNothing } from "./banner.js";
-import { byId, setText } from "./dom.js";
+import { showAsOfNow, showFreshness, showNoAnswer, showNothing } from "./banner.js";
+import { byId, fill, html, setText } from "./dom.js";
 import { printable, useZone } from "./format.js";
 import { showLine } from "./line.js";
 import { showOverview } from "./overview.js";
-import { linkTo, place, takeToken } from "./place.js";
+import { loadPeriod, showPeriod } from "./periods.js";
+import { VIEWS, linkTo, place, takeToken } from "./place.js";
 import { reportSource } from "./report.js";
 import { service } from "./service.js";
 import { startTheme } from "./theme.js";
@@ -19,17 +20,29 @@ let shown;
 
 function reveal(view) {
   for (const element of document.querySelectorAll("[data-on]")) {
-    element.hidden = element.dataset.on !== view;
+    element.hidden = !element.dataset.on.split(" ").includes(view);
   }
+}
+
+function showViews({ view: chosen = "", line, area }) {
+  const link = ([view, name]) => {
+    const href = linkTo({ view, area: view !== "report" && area });
+    return html("a", { href, "aria-current": view === chosen && !line && "page" }, name);
+  };
+  fill(byId("views"), [chosen, line, area], () => Object.entries(VIEWS).map(link));
 }
 
 function show(at, page) {
   // Another page starts at its top.
-  if (shown && (shown.at.line !== at.line || shown.at.page !== at.page)) scrollTo(0, 0);
+  if (["view", "line", "page"].some((key) => shown && shown.at[key] !== at[key])) scrollTo(0, 0);
   shown = { at, page };
   useZone(page.timezone);
   let title;
-  if (at.line) {
+  if (at.view) {
+    reveal(at.view);
+    showPeriod(page, at);
+    title = page.title;
+  } else if (at.line) {
     reveal("line");
     showLine(page, source, at);
     title = printable(at.line);
@@ -41,6 +54,12 @@ function show(at, page) {
     title = page.statuses.alert && `${page.statuses.alert} in alert`;
   }
   document.title = [title, source.title, "defectwatch"].filter(Boolean).join(" · ");
+}
+
+/** Charts are drawn for one width and one theme. */
+function redraw() {
+  if (shown?.at.view && !byId("period").hidden) showPeriod(shown.page, shown.at);
+  else if (shown?.at.line && !byId("line").hidden) showLine(shown.page, source, shown.at);
 }
 
 function showFailure(error) {
@@ -60,18 +79,21 @@ function showFailure(error) {
 async function refresh() {
   clearTimeout(timer);
   const request = ++latestRequest;
-  const at = place();
+  const at = source.isLive || !place().view ? place() : { search: "", area: "" };
+  if (source.isLive) showViews(at);
   let page, failure;
   try {
-    page = await (at.line ? source.line(at) : source.overview(at));
+    page = await (at.view ? loadPeriod(at) : at.line ? source.line(at) : source.overview(at));
   } catch (error) {
     failure = error;
   }
   if (request !== latestRequest) return;
-  if (source.isLive) timer = setTimeout(refresh, REFRESH_MS);
+  const wait_ms = at.view && page ? page.refresh_ms : REFRESH_MS;
+  if (source.isLive && wait_ms) timer = setTimeout(refresh, wait_ms);
   if (failure) return showFailure(failure);
   show(at, page);
-  if (source.isLive) showFreshness(page.freshness, at.line);
+  if (at.view) showAsOfNow();
+  else if (source.isLive) showFreshness(page.freshness, at.line);
 }
 
 function showFirstSteps() {
@@ -87,7 +109,7 @@ function showFirstSteps() {
 function followAddress() {
   const token = source.isLive && takeToken();
   if (token) service.readWith(token);
-  const { search } = place();
+  const { search = "" } = place();
   if (byId("search").value !== search) byId("search").value = search;
   refresh();
 }
@@ -102,7 +124,8 @@ byId("unlock").addEventListener("submit", (event) => {
   refresh();
 });
 addEventListener("hashchange", followAddress);
-startTheme(() => shown?.at.line && showLine(shown.page, source, shown.at));
+addEventListener("resize", redraw);
+startTheme(redraw);
 if (source.isLive) {
   showFirstSteps();
 } else {

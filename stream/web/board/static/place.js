@@ -3,15 +3,25 @@
 import { STATUSES } from "./status.js";
 
 export const RANGES = { hour: "Hour", shift: "Shift (12 h)", week: "Week", month: "Month", all: "All" };
+export const VIEWS = { "": "Lines", summary: "Shift", report: "Report" };
+export const PERIOD_KEYS = ["from", "to", "day", "week", "month", "shift", "all"];
 const MAX_NAME = 200;
+const MAX_LIST = 2000;
 
 /** Whatever in the address makes no sense is left out. */
 export function place() {
   const given = new URLSearchParams(location.hash.slice(1));
   const text = (key, most) => [...(given.get(key) ?? "")].slice(0, most).join("");
   const among = (key, known) => (Object.hasOwn(known, given.get(key)) ? given.get(key) : "");
+  const line = text("line", MAX_NAME + 1); // so that a longer name is not taken for another
+  const view = among("view", { ...VIEWS, ...(line && { control: "" }) });
+  if (view) {
+    // The service says what is wrong with these.
+    const keys = [...PERIOD_KEYS, "area", "by", "lines", "route", "per"];
+    return { view, line, ...Object.fromEntries(keys.map((key) => [key, text(key, MAX_LIST)])) };
+  }
   return {
-    line: text("line", MAX_NAME + 1), // so that a longer name is not taken for another
+    line,
     range: among("range", RANGES),
     ...(Number(given.get("from") || NaN) < Number(given.get("to") || NaN) && {
       from: given.get("from"),
@@ -23,6 +33,8 @@ export function place() {
     page: /^[1-9]\d{0,5}$/.test(given.get("page")) ? given.get("page") : "",
   };
 }
+
+export const periodOf = (at) => Object.fromEntries(PERIOD_KEYS.map((key) => [key, at[key]]));
 
 /** A token in the address is taken out of it, so that nobody reads it off the screen. */
 export function takeToken() {

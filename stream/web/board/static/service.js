@@ -2,6 +2,7 @@
 
 const ANSWER_MS = 8000;
 const WRITE_MS = 30000;
+const ARCHIVE_MS = 120000;
 
 /** The service answered, and said no. Any other error means that it did not answer. */
 export class Refusal extends Error {
@@ -23,27 +24,41 @@ async function ask(path, options, token, patience_ms) {
   if (token) headers.Authorization = `Bearer ${asHeader(token)}`;
   const signal = AbortSignal.timeout(patience_ms);
   const response = await fetch(path, { ...options, headers, signal });
-  const body = await response.json();
-  if (!response.ok) throw new Refusal(response.status, body.error);
-  return { status: response.status, body };
+  if (!response.ok) throw new Refusal(response.status, (await response.json()).error);
+  return response;
 }
 
-async function get(path, query) {
+function read(path, query, patience_ms) {
   const given = new URLSearchParams(Object.entries(query).filter(([, value]) => value));
-  return (await ask(`${path}?${given}`, {}, kept("read-token", "token"), ANSWER_MS)).body;
+  return ask(`${path}?${given}`, {}, kept("read-token", "token"), patience_ms);
 }
+
+const get = async (path, query, patience_ms = ANSWER_MS) =>
+  (await read(path, query, patience_ms)).json();
 
 async function post(path, { token, ...body }) {
   const options = { method: "POST", body: JSON.stringify(body) };
-  const answer = await ask(path, options, token || kept("token", "read-token"), WRITE_MS);
+  const response = await ask(path, options, token || kept("token", "read-token"), WRITE_MS);
   if (token) sessionStorage.setItem("token", token);
-  return answer;
+  return { status: response.status, body: await response.json() };
+}
+
+/** A plain link could carry the token only in its address, where logs would keep it. */
+async function download(path, query) {
+  const response = await read(path, query, ARCHIVE_MS);
+  const link = document.createElement("a");
+  link.href = URL.createObjectURL(await response.blob());
+  link.download = response.headers.get("Content-Disposition").match(/filename="?([^";]+)/)[1];
+  link.click();
+  URL.revokeObjectURL(link.href);
 }
 
 export const service = {
   isLive: true,
   overview: ({ search, status, area, page }) => get("api/board", { search, status, area, page }),
   line: ({ line, range, from, to }) => get("api/board/line", { line, range, from, to }),
+  fromArchive: (path, query) => get(path, query, ARCHIVE_MS),
+  download,
   hasToken: () => Boolean(kept("read-token", "token")),
   readWith: (token) => sessionStorage.setItem("read-token", token),
   reset: (line, typed) => post(`api/lines/${encodeURIComponent(line)}/reset`, typed),

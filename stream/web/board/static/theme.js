@@ -1,4 +1,4 @@
-// Light or dark: the system's choice, until the button is pressed.
+// Light or dark: the system's choice, until the button is pressed. Paper is always light.
 
 import { byId } from "./dom.js";
 
@@ -8,10 +8,13 @@ const system = matchMedia("(prefers-color-scheme: dark)");
 export const colour = (name) => getComputedStyle(root).getPropertyValue(`--${name}`);
 
 export function startTheme(redraw) {
-  const apply = () => {
-    root.dataset.theme = localStorage.getItem("theme") ?? (system.matches ? "dark" : "light");
+  const use = (theme) => {
+    root.dataset.theme = theme;
     redraw();
   };
+  const apply = () => use(localStorage.getItem("theme") ?? (system.matches ? "dark" : "light"));
+  addEventListener("beforeprint", () => use("light"));
+  addEventListener("afterprint", apply);
   system.addEventListener("change", apply);
   byId("theme").addEventListener("click", () => {
     const isDark = root.dataset.theme !== "dark";

@@ -57,7 +57,6 @@ class LiveBoard:
         self._store = context.worker.store
         self._addresses = addresses(context.worker.settings.notify)
         self._timezone = context.worker.settings.plant.timezone
-        self._zone = ZoneInfo(self._timezone or "UTC")
         self._settings_of = LineSettingsLookup(context.worker.settings)
         self._ranking = Ranking(self._store, context.view, self._area_of)
         self._recent: dict[str, _Recent] = {}
@@ -103,7 +102,8 @@ class LiveBoard:
             span = span or past.fitting_range()
             window = span if isinstance(span, Window) else past.window(span)
             curve = curve_of(past.points, window, records)
-            observed = observed_of(counts if span == window else past.counts, window, self._zone)
+            zone = ZoneInfo(self._timezone or "UTC")
+            observed = observed_of(counts if span == window else past.counts, window, zone)
             page = pages.line_page(lines, 0, curve, observed, records)
         least_s, complete_s = shortest_gap_s(past.points, window), archived.complete_from_s
         curve.gaps = gaps_of(curve.gaps, past.counts, window, least_s, complete_s)

@@ -11,6 +11,7 @@ from aiohttp import web
 from msgspec import Meta, Struct, field
 
 from defectwatch.limits import MAX_NAME_CHARS
+from stream.web.board import periods
 from stream.web.board.archived import ArchivedLines
 from stream.web.board.live import LiveBoard
 from stream.web.board.pages import LinePage, Overview, ShownStatus
@@ -90,6 +91,7 @@ def add_to(app: web.Application) -> None:
     app[_ANSWERS] = _Answers(LiveBoard(app[CONTEXT]))
     app[_ARCHIVED] = ArchivedLines(app[CONTEXT].worker)
     routes.add_to(app)
+    periods.routes.add_to(app)
     app.router.add_static("/board", STATIC)
     app.on_response_prepare.append(_add_headers)
 

@@ -12,9 +12,9 @@ const ENOUGH_SUBGROUPS = 20;
 const DIGITS = 4;
 
 export function controlPage(page, at, width) {
-  const link = html("a", { href: linkTo({ line: page.line }) }, printable(page.line));
+  const link = html("a", { href: linkTo({ line: at.line }) }, printable(at.line));
   return [
-    about(["Control chart of ", link, `, ${page.period}`], page),
+    about(["Control chart of ", link, `, ${page.byiod}`], page),
     !page.charts.length && html("p", { class: "card" }, "Nothing was counted in this period."),
     page.charts.map((chart) => chartCards(chart, page.per, width)),
   ];

@@ -18,6 +18,8 @@ function askedPeriod(at) {
   const isGiven = all || Object.values(period).some(Boolean);
   return isGiven ? period : Object.fromEntries(new URLSearchParams(USUAL[at.view]));
 }
+/** As one of a list of names, in which it might be taken for two. */
+const quoted = (name) => `"${name.replaceAll('"', '""')}"`;
 const reportQuery = (at) => ({ ...askedPeriod(at), line: at.lines, by: at.by, route: at.route });
 
 const PAGES = {
@@ -40,7 +42,7 @@ const PAGES = {
   },
   control: {
     title: "Control chart",
-    load: (at) => service.fromArchive("api/control-chart", { ...askedPeriod(at), line: at.line, per: at.per }),
+    load: (at) => service.fromArchive("api/control-chart", { ...askedPeriod(at), line: quoted(at.line), by: at.per }),
     build: controlPage,
   },
 };

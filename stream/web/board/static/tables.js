@@ -19,7 +19,8 @@ export function reportPage({ report, funnels, plant }, at, width) {
   const lines = report.lines && `Lines: ${report.lines.map(printable).join(", ")}. `;
   return [
     about(`Report, ${printable(report.period)}`, report, lines, compared),
-    report.notes.map((note) => html("p", { class: "caution" }, printable(note))),
+    // The heading has already said from when the archive is complete.
+    report.notes.slice(report.complete_from ? 1 : 0).map((note) => html("p", { class: "caution" }, printable(note))),
     totalCards(report.totals, "Before"),
     report.route && yieldCard(report.route),
     Object.entries(OF_MODEL).map(([model, counts]) => {

@@ -40,7 +40,7 @@ def test_a_file_upgrades_under_kills_and_the_last_release_then_refuses_it(releas
         worker.send(EVENTS[:12_000])
         paths = ("/api/alerts", "/api/alerts?open=true")
         shown = [worker.json(path) for path in paths]
-        chart = worker.json("/api/board/line?line=line-2&range=all")["observed"]
+        chart = worker.json("/api/board/line?line=line-2&range=all")["curve"]["mean"]
         worker.kill()
         worker.arguments[: len(released)] = COMMAND
         for _ in range(
@@ -48,7 +48,7 @@ def test_a_file_upgrades_under_kills_and_the_last_release_then_refuses_it(releas
         ):  # when it has only stamped the file, and when its lines are of both forms
             worker.start()
             assert [worker.json(path) for path in paths] == shown
-            assert worker.json("/api/board/line?line=line-2&range=all")["observed"] == chart
+            assert worker.json("/api/board/line?line=line-2&range=all")["curve"]["mean"] == chart
             assert (
                 worker.send([e for e in EVENTS[:12_000] if e["line"] == "line-1"])["accepted"] == 0
             )

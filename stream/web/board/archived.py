@@ -6,7 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
 
 from defectwatch.events import MODEL_NAMES
-from defectwatch.tallies.names import without_nul
 from defectwatch.units import Model
 from state.store import StoreUnavailableError
 from stream.web.board.counts import Counts, counts_of
@@ -63,10 +62,9 @@ class ArchivedLines:
     def _reading(self, line: str, from_s: int | None) -> _Reading:
         reading = self._readings.pop((line, from_s), None)
         if reading is None or time.monotonic() > reading.good_until_s:
-            name = without_nul(line)
             with self._archive.reading() as snapshot:
                 started_s = time.monotonic()
-                counts = {m: counts_of(snapshot, name, m, from_s) for m in MODEL_NAMES.values()}
+                counts = {m: counts_of(snapshot, line, m, from_s) for m in MODEL_NAMES.values()}
                 archived = Archived(counts, snapshot.complete_from_s)
             ended_s = time.monotonic()
             reading = _Reading(archived, time.time(), ended_s + _REST * (ended_s - started_s))

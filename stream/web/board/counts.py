@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 
+from defectwatch.tallies.names import Names, without_nul
 from defectwatch.tallies.table import QUARTER_S, Tallies, TallySource
 from defectwatch.units import Model
 from stream.web.board.series import DAY_S, SHORTEST_DAY_S, Window
@@ -72,10 +73,14 @@ class Observed(Struct):
     trouble: str | None = None  # why the archive could not be read
 
 
+def id_of(names: Names, line: str, model: Model) -> int:
+    """0 if the line has no tallies under that model."""
+    return names.of_kind(model).get(without_nul(line), 0)
+
+
 def counts_of(source: TallySource, line: str, model: Model, from_s: int | None = None) -> Counts:
     """Under that model alone, as items are never added to exposure."""
-    line_id = source.names.of_kind(model).get(line)
-    if line_id is None:
+    if not (line_id := id_of(source.names, line, model)):
         return Counts()
     start = None if from_s is None else from_s // QUARTER_S
     return Counts.joined(map(Counts.of, source.read(start, None, [line_id])))

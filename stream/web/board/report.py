@@ -19,7 +19,7 @@ from defectwatch.settings.load import Settings
 from defectwatch.settings.lookup import LineSettingsLookup
 from defectwatch.tallies.in_memory import TalliesInMemory
 from defectwatch.tallies.table import QUARTER_S, UNDATED, Tallies
-from stream.web.board.counts import Counts, Observed, observed_of
+from stream.web.board.counts import Counts, Observed, id_of, observed_of
 from stream.web.board.gaps import gaps_of
 from stream.web.board.pages import (
     Area,
@@ -135,7 +135,7 @@ class Report:
 
     def _counts(self, shown: list[Estimate]) -> list[Counts]:
         """In one reading for all of the lines."""
-        ids = [self._tallies.names.of_kind(each.model).get(each.line, 0) for each in shown]
+        ids = [id_of(self._tallies.names, each.line, each.model) for each in shown]
         tallies = Tallies.joined(list(self._tallies.read(lines=ids)))
         return [Counts.of(tallies.take(np.flatnonzero(tallies.line == each))) for each in ids]
 

@@ -42,7 +42,7 @@ def test_the_worst_come_first_and_equals_go_by_name(store, count):
         ("worse", 1000, 3),
     ]:
         count(line, items, every)
-    ranking = Ranking(store, View(store))
+    ranking = Ranking(store, View(store), lambda _: None)
     ranking.refresh()
     assert ranking.worst(ranking.matching("", None), 9) == [
         "worse",
@@ -61,7 +61,7 @@ def test_an_alert_shows_without_every_line_being_read_again(store, count, monkey
     count("a", 3000, 200)
     count("b", 3000, 200)
     view = View(store)
-    ranking = Ranking(store, view)
+    ranking = Ranking(store, view, lambda _: None)
     ranking.refresh()
     monkeypatch.setattr(view, "all", pytest.fail)
     count("b", 100, 3)

@@ -16,10 +16,10 @@ START_S = 1_800_000_000
 
 
 def replayed(blocks, title="shift.csv"):
-    report = Report(title)
+    report = Report(title, SETTINGS)
     plant = Plant(SETTINGS, history=report.history)
     for events in blocks:
-        report.add(plant.apply(events).records)
+        report.add(plant.apply(events))
     return report, plant
 
 
@@ -80,10 +80,36 @@ def test_its_size_is_bounded_and_it_keeps_the_worst_lines(tmp_path):
     report.write(tmp_path / "report.html", plant)
     assert (tmp_path / "report.html").stat().st_size < 6e6
     contents = report.contents(plant)
-    assert (len(contents.pages), sum(contents.statuses.values())) == (module.MAX_LINES, 400)
+    assert (len(contents.pages), len(contents.left_out)) == (module.MAX_LINES, 200)
     assert {page.tile.line for page in contents.pages[:30]} == set(lines[370:])
     assert contents.alerts[0] > len(contents.pages[0].records)
     assert "limit" in {alert.rule for alert in contents.pages[0].records}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_bars_by_event_number_are_equal_and_exact_however_many_lines_share_the_points(seed):
+    rng = np.random.default_rng(seed)
+    n, lines = 60_000, [f"line-{each}" for each in range(rng.integers(1, 300))]
+    # New lines keep coming, so that each is allowed ever fewer points.
+    line = (rng.random(n) ** 4 * np.linspace(0, len(lines), n, endpoint=False)).astype(int)
+    count = rng.binomial(20, 0.02, n)
+    report, plant = replayed(blocks_of(lines, line, count, 20, np.full(n, np.nan), 7001))
+    for page in report.contents(plant).pages:
+        its, step = count[line == lines.index(page.tile.line)], page.observed.step
+        assert page.observed.count == np.add.reduceat(its, range(0, len(its), step)).tolist()
+        assert sum(page.observed.size) == 20 * len(its)
+
+
+def test_a_search_names_the_lines_that_have_no_page(page, tmp_path):
+    lines = [f"press-{n}" for n in range(module.MAX_LINES + 30)]
+    report, plant = replayed(read([{"line": x, "inspected": 5000, "defective": 5} for x in lines]))
+    report.write(tmp_path / "report.html", plant)
+    page.goto((tmp_path / "report.html").as_uri())
+    expect(page.locator("#statuses")).to_have_text("230 OK")
+    page.get_by_role("searchbox").fill("press-229")
+    expect(page.locator("#pager")).to_contain_text("which have pages: press-229 (OK).")
+    page.get_by_role("searchbox").fill("press-230")
+    expect(page.locator("#pager")).to_contain_text("No line matches.")
 
 
 def test_in_a_browser_it_needs_no_other_file_and_names_stay_text(page, tmp_path, odd_names):

@@ -3,9 +3,9 @@ import math
 import numpy as np
 
 from defectwatch.engine.history import POINT
-from defectwatch.records import Action, Alert, Current
+from defectwatch.records import Alert, Current
 from defectwatch.units import format_time
-from stream.web.board.series import Window, curve_of, observed_of, thin
+from stream.web.board.series import Window, curve_of, thin
 
 HOUR = Window("time_s", 0, 3600)
 
@@ -20,28 +20,22 @@ def steady(times_s):
     return points(*[(t, 1 + 30 * n, n, 1 + 30 * n, 1) for n, t in enumerate(times_s)])
 
 
-def test_a_pause_breaks_the_curve_and_its_counts_stay_before_it():
+def test_a_pause_breaks_the_curve():
     line = steady([*range(0, 600, 30), *range(1800, 3601, 30)])
     line["quiet_s"][20] = 1210
     curve = curve_of(line, HOUR)
     assert curve.gaps == [(590, 1800)]
     assert curve.x[19:23] == [570, 590, 1195, 1800]
     assert curve.upper[19:23] == [0.02, 0.02, None, 0.02]
-    observed = observed_of(line, HOUR, [])
-    assert (570, 590) in zip(observed.start, observed.end, strict=True)
-    assert (sum(observed.count), sum(observed.size)) == (line["count"][-1], line["size"][-1])
 
 
 def test_a_line_that_has_stopped_ends_in_a_gap():
     assert curve_of(steady(range(0, 601, 30)), HOUR).gaps == [(600, 3600)]
 
 
-def test_a_slow_line_has_no_gaps_and_each_lot_is_observed_alone():
+def test_a_slow_line_has_no_gaps():
     line = points(*[(600 * n, n, 2 * n, 50 * n, 600) for n in range(1, 6)])
     assert curve_of(line, HOUR).gaps == []
-    observed = observed_of(line, HOUR, [])
-    assert observed.start == observed.end == [600, 1200, 1800, 2400, 3000]
-    assert (observed.count, observed.size) == ([2] * 5, [50] * 5)
 
 
 def test_a_step_from_a_slow_clock_to_a_fast_one_is_no_gap():
@@ -50,17 +44,14 @@ def test_a_step_from_a_slow_clock_to_a_fast_one_is_no_gap():
     assert curve_of(line, HOUR).gaps == []
 
 
+def test_the_curve_does_not_cross_events_of_which_it_has_no_points():
+    line = points((0, 1, 1, 10, 60), (50_000, 900, 90, 9000, 60), (53_600, 960, 96, 9600, 60))
+    curve = curve_of(line, Window("time_s", 0, 53_600))
+    assert (curve.upper, curve.gaps) == ([0.02, None, 0.02, 0.02], [])
+
+
 def test_there_is_no_mean_until_the_first_defect():
     assert curve_of(steady([3540, 3570, 3600]), HOUR).mean == [None, 0.01, 0.01]
-
-
-def test_totals_start_again_at_a_reset_even_if_they_do_not_fall():
-    line = points((10, 1, 1, 10, math.nan), (20, 2, 5, 100, 10))
-    reset = Action(
-        id="r", action="reset", line="a", episode=None, seq=1, ts=None, by="", why="", message=""
-    )
-    assert observed_of(line, HOUR, []).count == [1, 4]
-    assert observed_of(line, HOUR, [reset]).count == [1, 5]
 
 
 def test_an_alert_between_two_points_shows_its_own_rate():
@@ -89,4 +80,4 @@ def test_thinning_keeps_the_ends_a_peak_and_a_gap():
 
 def test_no_points_and_points_without_a_time_draw_nothing():
     for line in (points(), points((math.nan, 1, 0, 1, math.nan))):
-        assert curve_of(line, HOUR).x == observed_of(line, HOUR, []).start == []
+        assert curve_of(line, HOUR).x == []

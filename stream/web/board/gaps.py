@@ -29,7 +29,7 @@ def gaps_of(
     ]
     gaps: list[Span] = []
     for start_s, end_s in sorted(empty + known):
-        if gaps and start_s <= gaps[-1][1]:
+        if gaps and start_s < gaps[-1][1]:
             gaps[-1] = (gaps[-1][0], max(end_s, gaps[-1][1]))
         elif end_s > window.start and start_s < window.end:
             gaps.append((start_s, end_s))

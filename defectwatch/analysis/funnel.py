@@ -13,7 +13,7 @@ import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
 from scipy.optimize import brentq
-from scipy.special import stdtrit
+from scipy.special import ndtri, stdtrit
 
 from defectwatch.units import Model
 
@@ -72,9 +72,11 @@ class _Scale(NamedTuple):
 
     def rate(self, value: Floats) -> Floats:
         if self.model == "gamma":
-            return np.maximum(np.maximum(value, 0) ** 2 - 0.375 / self.size, 0)
-        share = np.sin(np.clip(value, 0, np.pi / 2)) ** 2
-        return np.clip((share * (self.size + 0.75) - 0.375) / self.size, 0, 1)
+            count = np.maximum(value, 0) ** 2 * self.size
+        else:
+            share = np.sin(np.clip(value, 0, np.pi / 2)) ** 2
+            count = np.minimum(share * (self.size + 0.75), self.size + 0.375)
+        return np.asarray(np.maximum(count - 0.375, 0) / self.size)
 
 
 def funnel_of(
@@ -88,11 +90,10 @@ def funnel_of(
     centre, spread = _fit(scale, rates)
 
     def limits(at: _Scale, level: float) -> Limits:
-        variance = at.variance + spread**2
-        # The fewer the lines, the less sure the spread; and the centre is an estimate too.
-        degrees = _EFFICIENCY * (len(dots) - 1) * (variance / max(spread**2, 1e-30)) ** 2
-        of_centre = 1 / (1 / (scale.variance + spread**2)).sum()
-        width = stdtrit(np.minimum(degrees, 1e6), (1 + level) / 2) * np.sqrt(variance + of_centre)
+        # The centre is an estimate too; and the fewer the lines, the less sure is the spread.
+        tail, of_centre = (1 + level) / 2, 1 / (1 / (scale.variance + spread**2)).sum()
+        by_chance = ndtri(tail) * np.sqrt(at.variance + of_centre)
+        width = np.hypot(by_chance, stdtrit(_EFFICIENCY * (len(dots) - 1), tail) * spread)
         return Limits(level, *(at.rate(at.of(centre) + s * width).tolist() for s in (-1, 1)))
 
     outer = limits(scale, LEVELS[-1])

@@ -42,7 +42,9 @@ def laney_chart(
     names: Sequence[str], counts: Sequence[float], sizes: Sequence[float], model: Model
 ) -> LaneyChart:
     """Of at least one subgroup, in time order. Each size is above 0."""
-    subgroups = [Subgroup(n, k, size, k / size) for n, k, size in zip(names, counts, sizes, strict=True)]
+    subgroups = [
+        Subgroup(n, k, size, k / size) for n, k, size in zip(names, counts, sizes, strict=True)
+    ]
     centre = sum(counts) / sum(sizes)
     unit_variance = centre * (1 - centre) if model == "beta" else centre
     if len(subgroups) < 2 or unit_variance <= 0:

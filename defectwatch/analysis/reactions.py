@@ -10,6 +10,8 @@ from msgspec import Struct
 from defectwatch.records import Action, Alert
 from defectwatch.rules import GRAVEST_FIRST, ONE_OFF_RULES, Rule
 
+_GOOD_NEWS = ("shift_down", "repaired")
+
 
 class Reaction(Struct, frozen=True):
     line: str
@@ -31,9 +33,12 @@ class Cause(Struct, kw_only=True):
     state: Literal["open", "resolved", "one_off"]
     resolved_ts: str | None
     reactions: list[Reaction]
+    is_unattended: bool  # nobody reacted, and it is not good news
 
 
-def causes_of(records: Sequence[Alert | Action], end_s: float) -> tuple[list[Cause], list[Reaction]]:
+def causes_of(
+    records: Sequence[Alert | Action], end_s: float
+) -> tuple[list[Cause], list[Reaction]]:
     """The causes that fired before `end_s`, gravest first; and that time's other reactions.
 
     Records after `end_s` tell only what became of those causes.
@@ -64,6 +69,7 @@ def _cause(fired: list[Alert], since: list[Alert | Action]) -> Cause:
         r for r in since if isinstance(r, Alert) and r.state == "resolved" and r.episode in standing
     ]
     is_resolved = bool(standing) and standing <= {alert.episode for alert in resolved}
+    reactions = _reactions(fired, since, {alert.ts for alert in resolved})
     return Cause(
         cause=first.cause,
         line=first.line,
@@ -73,7 +79,8 @@ def _cause(fired: list[Alert], since: list[Alert | Action]) -> Cause:
         alerts=len(fired),
         state="resolved" if is_resolved else "open" if standing else "one_off",
         resolved_ts=resolved[-1].ts if is_resolved else None,
-        reactions=_reactions(fired, since, {alert.ts for alert in resolved}),
+        reactions=reactions,
+        is_unattended=not reactions and gravest.rule not in _GOOD_NEWS,
     )
 
 
@@ -88,7 +95,7 @@ def _reactions(
     for record in since:
         if isinstance(record, Alert):
             if record.state == "firing" and record.seq > first.seq:
-                is_latest &= record.cause == first.cause or record.rule == "shift_down"
+                is_latest &= record.cause == first.cause or record.rule in _GOOD_NEWS
         elif record.action == "reset":
             found += [_reaction(record)] * (is_latest or record.ts in resolved_at)
             is_latest = False

@@ -51,7 +51,7 @@ class Summary(Struct, kw_only=True):
     worst: list[Row]
     causes: list[Cause]  # the gravest, of `cause_count`
     cause_count: int
-    unattended: int  # of those, the ones that nobody has reacted to
+    unattended: int  # of all of those
     other_reactions: list[Reaction]
 
 
@@ -113,7 +113,7 @@ def summarise(
         worst=_worst(of_lines, survey, settings),
         causes=causes[:_MOST_LISTED],
         cause_count=len(causes),
-        unattended=sum(not cause.reactions for cause in causes),
+        unattended=sum(cause.is_unattended for cause in causes),
         other_reactions=other_reactions[:_MOST_LISTED],
     )
 
@@ -140,7 +140,8 @@ def _worst(of_lines: list[Row], survey: Survey, settings: Settings) -> list[Row]
         over_limit = row["count"] - row["limit"] * row["size"] if row["limit"] else -row["count"]
         return max(row["excess"] or 0, over_limit), row["count"]
 
-    return sorted(rows, key=too_many, reverse=True)[:_WORST_LINES]
+    worst = sorted(rows, key=too_many, reverse=True)[:_WORST_LINES]
+    return [row for row in worst if too_many(row)[0] >= 0]
 
 
 def limit_as_inspected(line: LineSettings) -> float | None:

@@ -84,17 +84,20 @@ class History:
             # A fine tier would soon drop points that are older than its span.
             finest = np.searchsorted(_SPANS_S[:-1], now_s - times_s[chosen])
         wanted = np.flatnonzero(finest <= coarsest[chosen])
-        coarse_first = np.argsort(-coarsest[chosen[wanted]], kind="stable")
-        kept = np.sort(wanted[coarse_first[: self._allow(len(wanted), len(line), now_s)]])
+        is_old = now_s - times_s[chosen[wanted]] > _SPANS_S[-1]
+        best_first = np.lexsort((-wanted, -coarsest[chosen[wanted]], is_old))
+        kept = np.sort(wanted[best_first[: self._allow(is_old, len(line), now_s)]])
         chosen = chosen[kept]
         self._chosen = (finest[kept].tolist(), coarsest[chosen].tolist(), quiet_s[chosen])
         return chosen
 
-    def _allow(self, points: int, events: int, now_s: float) -> int:
+    def _allow(self, is_old: NDArray[np.bool_], events: int, now_s: float) -> int:
+        """A backfill's old points leave half of the burst for the days that it will come to."""
         earned = max(0, now_s - self._allowed_at_s) * _POINTS_PER_S + events * _POINTS_PER_EVENT
         self._allowance = min(_BURST_POINTS, self._allowance + earned)
         self._allowed_at_s = now_s
-        allowed = min(points, int(self._allowance))
+        recent, for_old = int((~is_old).sum()), int(self._allowance) - _BURST_POINTS // 2
+        allowed = min(len(is_old), int(self._allowance), max(recent, for_old))
         self._allowance -= allowed
         return allowed
 

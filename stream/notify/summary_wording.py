@@ -1,6 +1,7 @@
 """Puts a shift's summary into words."""
 
 from datetime import datetime
+from typing import Any
 from urllib.parse import urlencode
 
 from defectwatch.analysis.calendar import Calendar
@@ -21,9 +22,9 @@ def summary_message(summary: Summary, calendar: Calendar, board_url: str | None)
 
     def cause_line(cause: Cause) -> str:
         states = {"open": ", still open", "resolved": f", resolved {clock(cause.resolved_ts)}"}
-        reactions = " ".join(map(_reaction, cause.reactions[-2:])) or "Nobody reacted."
+        reactions = [*map(_reaction, cause.reactions[-2:]), "Nobody reacted." * cause.is_unattended]
         what = f"{cause.line}: {cause.rules[0]}{states.get(cause.state, '')}"
-        return f"- {clock(cause.ts)} {what}. {reactions}"
+        return " ".join([f"- {clock(cause.ts)} {what}.", *reactions]).strip()
 
     lines = [f"{clock(summary.start)} to {clock(summary.end)}, {summary.timezone}."]
     lines += [_total(row) for row in summary.totals] or ["Nothing was counted."]
@@ -58,12 +59,12 @@ def _total(row: Row) -> str:
 
 
 def _worst_line(row: Row) -> str:
-    remarks = [
+    remarks: list[Any] = [
         row["limit"] and f"limit {format_rate(row['limit'], row['model'], digits=4)}",
         (row["excess"] or 0) >= 1 and f"{row['excess']:,.0f} more than usual",
         row["defect_type"] and f"commonest: {row['defect_type']}",
     ]
-    return ", ".join([f"- {row['line']}: {_counts(row)}", *filter(None, remarks)])
+    return ", ".join([f"- {row['line']}: {_counts(row)}", *(each for each in remarks if each)])
 
 
 def _reaction(reaction: Reaction) -> str:

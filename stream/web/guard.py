@@ -9,7 +9,7 @@ from typing import NamedTuple
 from aiohttp import web
 from aiohttp.typedefs import Handler, Middleware
 
-from defectwatch.errors import DefectwatchError
+from defectwatch.errors import DefectwatchError, ReportError
 from defectwatch.limits import MAX_REQUEST_BYTES
 from stream.sources.intake import TooManyIdsError
 from stream.sources.readers import UnknownTopicError
@@ -96,7 +96,7 @@ async def errors_as_json(request: web.Request, handler: Handler) -> web.StreamRe
         status, reason = error.status, str(error)
     except TooManyIdsError as error:
         status, reason = 413, str(error)
-    except UnknownTopicError as error:
+    except (UnknownTopicError, ReportError) as error:
         status, reason = 400, str(error)
     except (DefectwatchError, ConnectionError) as error:
         status, reason = 503, str(error)

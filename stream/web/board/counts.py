@@ -32,7 +32,7 @@ class Counts(NamedTuple):
     def of(cls, tallies: Tallies) -> Self:
         quarters, place = np.unique(tallies.quarter, return_inverse=True)
         sums = (np.bincount(place, each).astype(float) for each in (tallies.defects, tallies.size))
-        return cls(quarters * float(QUARTER_S), *sums)
+        return cls(quarters.astype(float) * QUARTER_S, *sums)
 
     @classmethod
     def joined(cls, parts: Iterable["Counts"]) -> Self:

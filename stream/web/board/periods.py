@@ -95,7 +95,9 @@ async def get_funnels(request: web.Request, query: FunnelQuery) -> Funnels:
     def work() -> Funnels:
         report = _report(request.app[CONTEXT].worker, query)
         names = [row["line"] for row in report.rows]
-        return Funnels(*_period(report), [funnel_of(*each) for each in _by_model(names, report.rows)])
+        return Funnels(
+            *_period(report), [funnel_of(*each) for each in _by_model(names, report.rows)]
+        )
 
     return await asyncio.to_thread(work)
 

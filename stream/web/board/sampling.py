@@ -71,7 +71,7 @@ class WholeSpan:
         seq = points["seq"]
         is_edge = seq % _step(int(seq[-1]), self._most) == 0
         telling = thin(points, 2 * self._most, axis_of(points))
-        return points[is_edge | np.isin(seq, telling["seq"])]
+        return points.compress(is_edge | np.isin(seq, telling["seq"]))
 
 
 def axis_of(points: Points) -> Axis:

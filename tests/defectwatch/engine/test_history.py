@@ -52,3 +52,18 @@ def test_each_of_ten_thousand_lines_gets_its_points():
     lines = [f"line-{n}" for n in range(10_000)]
     points = history_of([0, 30], lines, batch=10_000)
     assert {len(points[0, line]) for line in lines} == {2}
+
+
+def test_a_long_backfill_leaves_points_for_its_last_week():
+    history, hours = History(), 60 * 24
+    plant, reader = Plant(history=history), Reader(InputSettings())
+    for day in range(0, hours, 24):
+        events = [
+            {"line": f"line-{n}", "result": "pass", "ts": START_S + 3600 * hour}
+            for hour in range(day, day + 24)
+            for n in range(20)
+        ]
+        messages = Messages(values=[json.dumps(event).encode() for event in events])
+        plant.apply(reader.read(messages).events, START_S + 3600 * hours)
+    kept = np.frombuffer(b"".join(history.take_unsaved()[2, "line-7"]), POINT)
+    assert ((kept["time_s"][-192:] - START_S) / 3600).tolist() == list(range(hours - 192, hours))

@@ -14,9 +14,9 @@ const DIGITS = 4;
 export function controlPage(page, at, width) {
   const link = html("a", { href: linkTo({ line: at.line }) }, printable(at.line));
   return [
-    about(["Control chart of ", link, `, ${page.byiod}`], page),
+    about(["Control chart of ", link, `, ${page.period}`], page),
     !page.charts.length && html("p", { class: "card" }, "Nothing was counted in this period."),
-    page.charts.map((chart) => chartCards(chart, page.per, width)),
+    page.charts.map((chart) => chartCards(chart, page.by, width)),
   ];
 }
 

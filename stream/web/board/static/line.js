@@ -19,9 +19,12 @@ export function showLine(page, source, at) {
     html("div", { class: "summary" }, summarise(tile)),
     listFacts(page),
     source.isLive &&
-      html("a", { class: "button", href: linkTo({ view: "control", line: tile.line }) }, "Control chart"),
-    source.isLive &&
-      html("button", { type: "button", onclick: () => askToReset(tile.line) }, "Reset…"),
+      html(
+        "div",
+        { class: "buttons" },
+        html("a", { class: "button", href: linkTo({ view: "control", line: tile.line }) }, "Control chart"),
+        html("button", { type: "button", onclick: () => askToReset(tile.line) }, "Reset…"),
+      ),
   ]);
 
   const subject = tile.is_true_rate ? "True defect rate" : "Defect rate";

@@ -21,12 +21,15 @@ export const lineLink = (line, at) => html("a", { href: linkTo({ ...at, line }) 
 
 export const nameOr = (name, none = "(none)") => (name == null ? none : printable(name));
 
+// A long period tells a rate to three digits. `rate` gives those of exposure one more.
+const digits = (model) => (model === "gamma" ? 2 : 3);
+
 export const rateOf = ({ rate: value, model }, of = value) =>
-  of == null ? "" : rate(of, model, value || of) + (model === "gamma" ? " per unit" : "");
+  of == null ? "" : rate(of, model, value || of, digits(model)) + (model === "gamma" ? " per unit" : "");
 
 export function intervalOf({ rate: value, lower, upper, model }) {
   if (lower == null) return "";
-  return [lower, upper].map((end) => rate(end, model, value || upper)).join(" to ").replace(" ppm to", " to");
+  return [lower, upper].map((end) => rate(end, model, value || upper, digits(model))).join(" to ").replace(" ppm to", " to");
 }
 
 /** The defects beyond what the rates of the four weeks before would have given. */

@@ -56,7 +56,7 @@ function worstLines(rows, during) {
 
 function whatFired({ causes, cause_count: count, unattended }, during) {
   const said = [
-    count ? `${counted(count, "cause")}, ${number(unattended)} with no reaction.` : "No alerts.",
+    count ? `${counted(count, "cause")}, ${number(unattended)} of them with nobody reacting.` : "No alerts.",
     count > causes.length && ` The gravest ${causes.length} are listed.`,
   ];
   const states = (cause) => ({ open: "Still open", resolved: `Resolved ${when(cause.resolved_ts)}` });
@@ -73,7 +73,7 @@ function whatFired({ causes, cause_count: count, unattended }, during) {
       ),
       cause.reactions.length
         ? html("ul", {}, cause.reactions.map((each) => html("li", {}, reaction(each))))
-        : html("p", { class: "worse" }, html("b", {}, "Nobody reacted")),
+        : cause.is_unattended && html("p", { class: "worse" }, html("b", {}, "Nobody reacted")),
     );
   return card("What fired, and who reacted", html("p", { class: "muted" }, said), causes.map(entry));
 }

@@ -30,7 +30,7 @@ export function reportPage({ report, funnels, plant }, at, width) {
     }),
     report.worst.length > 0 && card("Worst, by defects beyond the usual", rowTable(report.worst, shown)),
     report.pareto.length > 0 && paretoCard(report.pareto),
-    funnels.map((funnel) => funnelCard(funnel, width, chart)),
+    funnels.map((funnel) => funnel.lines.length > 1 && funnelCard(funnel, width, chart)),
   ];
 }
 
@@ -63,10 +63,10 @@ function paretoCard(rows) {
   const cells = (row) => [nameOr(row.defect_type, "(no type)"), bar(row), number(row.count), percent(row.share), costOf(row)];
   const hasCosts = rows.some(costOf);
   const headings = ["Type", "", "Defects", "Share", hasCosts && "Cost"];
-  const models = Object.keys(OF_MODEL).filter((model) => rows.some((row) => row.model === model));
+  const models = Object.keys(OF_MODEL).filter((model) => rows.some((row) => row.model === model && row.defect_type));
   return models.map((model) => {
     const its = rows.filter((row) => row.model === model).slice(0, ROWS_SHOWN);
-    return card(models.length > 1 ? `Defect types: ${OF_MODEL[model]}` : "Defect types", table(headings, its.map(cells)));
+    return card(rows.some((row) => row.model !== model) ? `Defect types: ${OF_MODEL[model]}` : "Defect types", table(headings, its.map(cells)));
   });
 }
 

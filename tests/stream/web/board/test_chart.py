@@ -74,13 +74,19 @@ def lots(from_s, to_s, every_s, defective=5):
 def bars(page):
     """The start, end, count and size of each that is not empty."""
     o = page.observed
-    return [(*span, *sums) for span, *sums in zip(pairwise(o.edges), o.count, o.size, strict=True) if any(sums)]
+    return [
+        (*span, *sums)
+        for span, *sums in zip(pairwise(o.edges), o.count, o.size, strict=True)
+        if any(sums)
+    ]
 
 
 def check_each_bar(page, sent):
     """`sent` has the time, count and size of everything. Gives what the bars add up to."""
     observed, (time_s, count, size) = page.observed, np.array(sent).T
-    for (start, end), *sums in zip(pairwise(observed.edges), observed.count, observed.size, strict=True):
+    for (start, end), *sums in zip(
+        pairwise(observed.edges), observed.count, observed.size, strict=True
+    ):
         inside = (time_s >= start) & (time_s < end)
         assert sums == [count[inside].sum(), size[inside].sum()]
         # Only whole days differ, by the hour that the clocks change.

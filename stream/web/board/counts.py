@@ -48,8 +48,8 @@ class Counts(NamedTuple):
         return DAY_S if is_daily else QUARTER_S
 
 
-class Stretch(Struct):
-    """What was counted from `start` until before `end`."""
+class Strays(Struct):
+    """What was counted from `start` until before `end`, too far from the rest to be drawn."""
 
     start: float
     end: float
@@ -68,7 +68,7 @@ class Observed(Struct):
     edges: list[float] = []
     count: list[float] = []
     size: list[float] = []
-    strays: list[Stretch] = []  # dated too far from the rest to be drawn with them
+    strays: list[Strays] = []
     complete_from_s: float | None = None  # set if the archive may lack some of this range
     trouble: str | None = None  # why the archive could not be read
 
@@ -101,11 +101,9 @@ def observed_of(counts: Counts, window: Window, zone: tzinfo, most: int = MAX_ST
     return Observed(step_s, first, edges, count, size)
 
 
-def stretch_of(counts: Counts) -> Stretch:
+def strays_of(counts: Counts) -> Strays:
     start_s, end_s = counts.start_s[[0, -1]].tolist()
-    return Stretch(
-        start_s, end_s + QUARTER_S, counts.defects.sum().item(), counts.size.sum().item()
-    )
+    return Strays(start_s, end_s + QUARTER_S, counts.defects.sum().item(), counts.size.sum().item())
 
 
 def _within_days(window: Window, step_s: int, zone: tzinfo) -> tuple[int, list[float]]:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from defectwatch.tallies.table import QUARTER_S
-from stream.web.board.counts import Counts, Stretch, stretch_of
+from stream.web.board.counts import Counts, Strays, strays_of
 from stream.web.board.series import DAY_S, Points, Window
 
 Range = Literal["hour", "shift", "week", "month", "all"]
@@ -29,7 +29,7 @@ class Timeline(NamedTuple):
     points: Points
     counts: Counts
     now_s: float
-    strays: list[Stretch]  # the counts before those, and after
+    strays: list[Strays]  # the counts before those, and after
 
     def window(self, span: Range) -> Window:
         if span == "all" and (len(self.points) or len(self.counts.start_s)):
@@ -81,7 +81,7 @@ def timeline(points: Points, counts: Counts, now_s: float, clock_off_s: float | 
         end_s = now_s + _ABOUT_NOW_S
     points = points[(times_s >= start_s) & (times_s <= end_s)]
     is_before, is_after = counts.start_s < start_s, counts.start_s > end_s
-    strays = [stretch_of(counts.take(side)) for side in (is_before, is_after) if side.any()]
+    strays = [strays_of(counts.take(side)) for side in (is_before, is_after) if side.any()]
     counts = counts.take(~is_before & ~is_after)
     now_s = max(points["time_s"].max(initial=now_s), counts.start_s.max(initial=now_s))
     return Timeline(points, counts, float(now_s), strays)

@@ -126,7 +126,9 @@ def test_the_chart_can_be_read_and_zoomed_and_shows_a_gap(page, worker):
     point_at(0.5)
     expect(page.locator("#readout")).to_contain_text("no events")
     point_at(0.75)
-    expect(page.locator("#readout")).to_have_text(re.compile(r"1(\.\d)?% \(.*observed \d+ in [\d,]+, "))
+    expect(page.locator("#readout")).to_have_text(
+        re.compile(r"1(\.\d)?% \(.*observed \d+ in [\d,]+, ")
+    )
     page.mouse.down()
     point_at(0.95)
     page.mouse.up()

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from defectwatch import tracking
 from defectwatch.engine import silence
 from defectwatch.engine.clocks import LATE
-from defectwatch.engine.estimates import make_estimates, subject_of, with_defects
+from defectwatch.engine.estimates import add_defects, make_estimates, subject_of
 from defectwatch.engine.history import Arrivals, Sampler
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.signal_alerts import alerts_from_signals
@@ -114,9 +114,11 @@ def _report(
 def _count_types(
     lines: Lines, typed: deque[TypedDefects], slots: NDArray[np.intp], last_event: int
 ) -> None:
+    counts: dict[int, dict[str, int]] = {}
     while typed and typed[0].event <= last_event:
         event, defect_type, defects = typed.popleft()
-        slot = slots[event]
-        lines.note(
-            slot, defect_types=with_defects(lines.notes(slot).defect_types, defect_type, defects)
-        )
+        if (slot := slots.item(event)) not in counts:
+            counts[slot] = dict(lines.notes(slot).defect_types)
+        add_defects(counts[slot], defect_type, defects)
+    for slot, its_counts in counts.items():
+        lines.note(slot, defect_types=its_counts)

@@ -1,7 +1,7 @@
 """Turns a line's numbers into its estimate record."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -103,11 +103,11 @@ def currents(summaries: NDArray[np.void], prefix: str = "") -> list[Current | No
     ]
 
 
-def with_defects(counts: Mapping[str, int], defect_type: str, defects: int) -> dict[str, int]:
-    """A line's defects by type, with more added. Types past the cap are counted as "other"."""
+def add_defects(counts: dict[str, int], defect_type: str, defects: int) -> None:
+    """To a line's defects by type. Types past the cap are counted as "other"."""
     if defect_type not in counts and len(counts) - (OTHER_DEFECTS in counts) >= MAX_DEFECT_TYPES:
         defect_type = OTHER_DEFECTS
-    return {**counts, defect_type: counts.get(defect_type, 0) + defects}
+    counts[defect_type] = counts.get(defect_type, 0) + defects
 
 
 def _rows(records: NDArray[np.void], fields: Sequence[str]) -> list[tuple[Any, ...]]:

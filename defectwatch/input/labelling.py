@@ -1,8 +1,11 @@
 """Reads each row's product and tags."""
 
+from functools import lru_cache
+
 import numpy as np
 from numpy.typing import NDArray
 
+from defectwatch.grouping import group_by
 from defectwatch.input.columns import Columns
 from defectwatch.input.fields import Fields
 from defectwatch.labels import PRODUCT, label_of
@@ -14,19 +17,18 @@ def read_labels(columns: Columns, fields: Fields) -> NDArray[np.object_] | None:
     paths = [(PRODUCT, path) for path in fields.product] + list(fields.tags.items())
     if not paths:
         return None
-    combinations: list[dict[str, str]] = [{}]
-    codes = np.zeros(columns.length, np.intp)
-    for name, path in paths:
-        texts, text_codes = columns.parse(path, text_of)
-        pairs, codes = np.unique(codes * len(texts) + text_codes, return_inverse=True)
-        combinations = [
-            _with(combinations[pair // len(texts)], name, texts[pair % len(texts)] or "")
-            for pair in pairs.tolist()
-        ]
-    return np.array(list(map(label_of, combinations)), object)[codes]
+    parsed = [columns.parse(path, text_of) for _, path in paths]
+    rows, combination = group_by([codes for _, codes in parsed])
+    texts = [map(values.__getitem__, codes[rows].tolist()) for values, codes in parsed]
+    names = tuple(name for name, _ in paths)
+    labels = [_label(names, each) for each in zip(*texts, strict=True)]
+    return np.array(labels, object)[combination]
 
 
-def _with(values: dict[str, str], name: str, text: str) -> dict[str, str]:
+@lru_cache(2**14)
+def _label(names: tuple[str, ...], texts: tuple[str | None, ...]) -> str:
     """A long value is cut, as it is no reason to leave an event uncounted."""
-    joined = "/".join(filter(None, (values.get(name), text)))
-    return values | {name: joined[:MAX_NAME_CHARS]}
+    values: dict[str, str] = {}
+    for name, text in zip(names, texts, strict=True):
+        values[name] = "/".join(filter(None, (values.get(name), text)))[:MAX_NAME_CHARS]
+    return label_of(values)

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from defectwatch.events import MODEL_NAMES, Events
+from defectwatch.grouping import group_by
 from defectwatch.input.columns import distinct
 from defectwatch.tallies.names import DEFECT_TYPE, Name, Names
-from defectwatch.tallies.table import QUARTER_S, UNDATED, Tallies, group_by
+from defectwatch.tallies.table import QUARTER_S, UNDATED, Tallies
 
 
 class Lots(NamedTuple):

@@ -11,9 +11,9 @@ from defectwatch.engine.counted import Counted
 from defectwatch.engine.counting import places_in_line
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.plant import Outcome
+from defectwatch.grouping import group_by
 from defectwatch.tallies.lots import Lots
 from defectwatch.tallies.names import without_nul
-from defectwatch.tallies.table import group_by
 from state.forms.archive_entry import OF_LINE, Numbered
 from stream.sources.source import Batch, Origin, Places
 

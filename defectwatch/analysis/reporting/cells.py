@@ -5,7 +5,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from defectwatch.analysis.reporting.sums import Codes, Sums, add_up
-from defectwatch.tallies.table import Tallies, group_by
+from defectwatch.grouping import group_by
+from defectwatch.tallies.table import Tallies
 
 QUARTER = " quarter"  # no key that can be asked for is so named
 

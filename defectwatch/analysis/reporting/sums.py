@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from defectwatch.errors import ReportError
-from defectwatch.tallies.table import Floats, group_by
+from defectwatch.grouping import group_by
+from defectwatch.tallies.table import Floats
 
 MAX_ROWS = 100_000
 

@@ -15,7 +15,8 @@ from scipy.special import ndtri, stdtrit
 
 from defectwatch.analysis.reporting.cells import QUARTER
 from defectwatch.analysis.reporting.sums import Codes, Sums, add_up, ratio
-from defectwatch.tallies.table import UNDATED, Floats, group_by
+from defectwatch.grouping import group_by
+from defectwatch.tallies.table import UNDATED, Floats
 
 LEVEL = 0.95
 

@@ -5,6 +5,7 @@ import pickle
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -66,7 +67,9 @@ class RowSender:
             name = uuid.uuid4().hex[:16]
             ids = (member(SENT_ID_FIELD, f"{name}-{place}") for place in itertools.count())
             for block in blocks:
-                yield from self._send_run(self._run_of(block, block.read()), ids, skip)
+                yield from self._send_run(
+                    self._signed(self._run_of(block, block.read()), ids), skip
+                )
             return
         salt = uuid.uuid4().hex if anew else ""
         stamper = Stamper(Path(self._file.name), self._file.size, self._mapping, salt)
@@ -79,8 +82,8 @@ class RowSender:
                 runs += 1
             waiting.seek(0)
             stamps = (member(SENT_FIELD, stamp) for stamp in stamper.stamps(skip))
-            for _ in range(runs):
-                yield from self._send_run(pickle.load(waiting), stamps, skip)
+            for run in _one_ahead(self._signed(pickle.load(waiting), stamps) for _ in range(runs)):
+                yield from self._send_run(run, skip)
 
     def _run_of(self, block: Block, reading: Reading) -> _Run:
         messages, is_object = block.messages()
@@ -95,12 +98,17 @@ class RowSender:
             [] if self._destination.tells_rejects else reading.problems,
         )
 
-    def _send_run(self, run: _Run, members: Iterator[bytes], skip: int) -> Iterator[Reject]:
-        totals, more = self.totals, self._more
+    def _signed(self, run: _Run, members: Iterator[bytes]) -> _Run:
+        """Each message gets the next of `members`."""
+        more = self._more
         messages = [
             with_members(message, ours + more) if is_object else message
             for message, is_object, ours in zip(run.messages, run.is_object, members, strict=False)
         ]
+        return run._replace(messages=messages)
+
+    def _send_run(self, run: _Run, skip: int) -> Iterator[Reject]:
+        totals, messages = self.totals, run.messages
         start = min(max(0, skip - totals.sent - totals.sent_before), len(messages))
         totals.sent_before += start
         for batch in batches(messages, run.keys, self._id_window, start):
@@ -123,3 +131,12 @@ class RowSender:
         if self._file.size is not None:
             return "\nRun the same command again: no row will count twice." if done else ""
         return f"\n{done:,} rows were sent. To go on from there, add --skip {done}" if done else ""
+
+
+def _one_ahead(runs: Iterator[_Run]) -> Iterator[_Run]:
+    """The next is made ready while the service is busy with the last."""
+    with ThreadPoolExecutor(1) as thread:
+        coming = thread.submit(next, runs, None)
+        while run := coming.result():
+            coming = thread.submit(next, runs, None)
+            yield run

@@ -18,9 +18,9 @@ from numpy.typing import NDArray
 
 from defectwatch.controls import Ack, Reset
 from defectwatch.events import Messages, Problem, Reading
+from defectwatch.grouping import group_by
 from defectwatch.input.rejects import make_reject
 from defectwatch.records import Reject
-from defectwatch.tallies.table import group_by
 from stream.kafka.offsets import Partition
 from stream.kafka.posts import Post
 from stream.sources.kafka import controls

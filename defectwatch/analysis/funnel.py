@@ -18,6 +18,7 @@ from scipy.special import ndtri, stdtrit
 from defectwatch.units import Model
 
 Floats = NDArray[np.float64]
+Side = Literal["above", "below"]
 
 LEAST_LINES = 5  # fewer cannot tell how much lines ordinarily differ
 LEVELS = (0.95, 0.998)
@@ -29,13 +30,14 @@ _CURVE_POINTS = 60
 
 
 class Dot(Struct):
-    """`outside` says whether it is above or below the 99.8% limits."""
+    """`outside` says whether it is above or below the 99.8% limits, and `doubtful` the 95% ones."""
 
     line: str
     count: float
     size: float
     rate: float
-    outside: Literal["above", "below"] | None = None
+    outside: Side | None = None
+    doubtful: Side | None = None
 
 
 class Limits(Struct):
@@ -96,12 +98,16 @@ def funnel_of(
         width = np.hypot(by_chance, stdtrit(_EFFICIENCY * (len(dots) - 1), tail) * spread)
         return Limits(level, *(at.rate(at.of(centre) + s * width).tolist() for s in (-1, 1)))
 
-    outer = limits(scale, LEVELS[-1])
-    for dot, lower, upper in zip(dots, outer.lower, outer.upper, strict=True):
-        dot.outside = "above" if dot.rate > upper else "below" if dot.rate < lower else None
+    inner, outer = (limits(scale, level) for level in LEVELS)
+    for at, dot in enumerate(dots):
+        dot.doubtful, dot.outside = (_side(dot.rate, each, at) for each in (inner, outer))
     along = _Scale(model, np.geomspace(min(sizes) / 1.5, max(sizes) * 1.5, _CURVE_POINTS))
     curves = [limits(along, level) for level in LEVELS]
     return Funnel(model, dots, centre, spread > 0, along.size.tolist(), curves)
+
+
+def _side(rate: float, limits: Limits, at: int) -> Side | None:
+    return "above" if rate > limits.upper[at] else "below" if rate < limits.lower[at] else None
 
 
 def _fit(scale: _Scale, rates: Floats) -> tuple[float, float]:

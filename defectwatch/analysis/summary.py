@@ -42,6 +42,7 @@ class Summary(Struct, kw_only=True):
     end: str
     timezone: str
     is_over: bool
+    followed_until: str | None  # set once reactions and all-clears are no longer looked for
     earlier: ShiftName
     later: ShiftName | None
     complete_from: str | None  # set if the archive may lack some of the shift
@@ -95,6 +96,7 @@ def summarise(
     causes, other_reactions = causes_of(records, shift.end_s)
     earlier = next(calendar.shifts_begun(shift.start_s - 1))
     later = calendar.shifts_between(shift.end_s, min(now_s + 1, shift.end_s + 8 * 86_400))
+    until_s = shift.end_s + REACTIONS_WITHIN_S
     is_complete = complete_from_s is None or complete_from_s <= shift.start_s
     return Summary(
         name=period.name,
@@ -104,6 +106,7 @@ def summarise(
         end=calendar.stamp(shift.end_s),
         timezone=calendar.zone.key,
         is_over=shift.end_s <= now_s,
+        followed_until=calendar.stamp(until_s) if until_s < now_s else None,
         earlier=ShiftName(earlier.day, earlier.name),
         later=ShiftName(later[0].day, later[0].name) if later else None,
         complete_from=None if is_complete else calendar.stamp(complete_from_s or 0),

@@ -93,7 +93,7 @@ def observed_of(counts: Counts, window: Window, zone: tzinfo, most: int = MAX_ST
     weeks_s = (7 * DAY_S * 2**doublings for doublings in itertools.count())
     step_s = next(each for each in itertools.chain(_STEPS_S, weeks_s) if each >= least_s)
     first, edges = (_within_days if step_s < DAY_S else _whole_days)(window, step_s, zone)
-    if edges[-2] == window.end and window.end not in counts.start_s:
+    if edges[-2] == window.end:
         edges = edges[:-1]
     inside = counts.take((counts.start_s >= edges[0]) & (counts.start_s < edges[-1]))
     place = np.searchsorted(edges, inside.start_s, side="right") - 1

@@ -59,7 +59,7 @@ def whole_span(points: Points, counts: Counts) -> Window:
         first_s, last_s = counts.start_s[[0, -1]]
         if start_s >= first_s + QUARTER_S:
             start_s = first_s
-        if end_s < last_s or counts.grain_s > QUARTER_S:
+        if end_s <= last_s or counts.grain_s > QUARTER_S:
             end_s = max(end_s, last_s + counts.grain_s)
     return Window("time_s", float(start_s), float(end_s))
 
@@ -83,7 +83,7 @@ def timeline(points: Points, counts: Counts, now_s: float, clock_off_s: float | 
     is_before, is_after = counts.start_s < start_s, counts.start_s > end_s
     strays = [strays_of(counts.take(side)) for side in (is_before, is_after) if side.any()]
     counts = counts.take(~is_before & ~is_after)
-    now_s = max(points["time_s"].max(initial=now_s), counts.start_s.max(initial=now_s))
+    now_s = max(points["time_s"].max(initial=now_s), (counts.start_s + 1).max(initial=now_s))
     return Timeline(points, counts, float(now_s), strays)
 
 

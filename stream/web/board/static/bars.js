@@ -25,6 +25,6 @@ export function bars({ step, first, edges, count, size }, { axis, start, end }, 
     Object.assign(bar, { end: edges[i + 1], count: bar.count + count[i], size: bar.size + size[i] });
     bar.middle = (Math.max(start, bar.start) + Math.min(end, bar.end)) / 2;
   }
-  const isShown = (bar) => (bar.size > 0 || bar.count > 0) && bar.end > start && bar.start <= end;
+  const isShown = (bar) => (bar.size > 0 || bar.count > 0) && bar.end > start && bar.start < end;
   return { width: steps * step, all: [...all.values()].filter(isShown) };
 }

@@ -54,12 +54,13 @@ function worstLines(rows, during) {
   return card("Worst lines", html("p", { class: "muted" }, order), table(headings, rows.map(cells)));
 }
 
-function whatFired({ causes, cause_count: count, unattended }, during) {
+function whatFired({ causes, cause_count: count, unattended, followed_until: until }, during) {
   const said = [
     count ? `${counted(count, "cause")}, ${number(unattended)} of them with nobody reacting.` : "No alerts.",
     count > causes.length && ` The gravest ${causes.length} are listed.`,
   ];
-  const states = (cause) => ({ open: "Still open", resolved: `Resolved ${when(cause.resolved_ts)}` });
+  const open = until ? `Still open at ${when(until)}` : "Still open";
+  const states = (cause) => ({ open, resolved: `Resolved ${when(cause.resolved_ts)}` });
   const entry = (cause) =>
     html(
       "div",

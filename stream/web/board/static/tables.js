@@ -17,19 +17,21 @@ export function reportPage({ report, funnels, plant }, at, width) {
   const by = report.by.map(keyName).join(", ");
   const compared = report.compared_with && `“Before” is ${printable(report.compared_with)}. `;
   const lines = report.lines && `Lines: ${report.lines.map(printable).join(", ")}. `;
+  const byModel = (rows, build) =>
+    report.totals.map(({ model }) => {
+      const its = rows.filter((row) => row.model === model);
+      return its.length > 0 && build(its, report.totals.length > 1 ? `: ${OF_MODEL[model]}` : "");
+    });
+  const isTyped = (row) => row.defect_type != null;
   return [
     about(`Report, ${printable(report.period)}`, report, lines, compared),
     // The heading has already said from when the archive is complete.
     report.notes.slice(report.complete_from ? 1 : 0).map((note) => html("p", { class: "caution" }, printable(note))),
     totalCards(report.totals, "Before"),
     report.route && yieldCard(report.route),
-    Object.entries(OF_MODEL).map(([model, counts]) => {
-      const rows = report.rows.filter((row) => row.model === model);
-      const title = report.totals.length > 1 ? `By ${by}: ${counts}` : `By ${by}`;
-      return rows.length > 0 && card(title, rowTable(rows, shown));
-    }),
+    byModel(report.rows, (rows, counts) => card(`By ${by}${counts}`, rowTable(rows, shown))),
     report.worst.length > 0 && card("Worst, by defects beyond the usual", rowTable(report.worst, shown)),
-    report.pareto.length > 0 && paretoCard(report.pareto),
+    byModel(report.pareto, (rows, counts) => rows.some(isTyped) && paretoCard(rows, counts)),
     funnels.map((funnel) => funnel.lines.length > 1 && funnelCard(funnel, width, chart)),
   ];
 }
@@ -57,17 +59,18 @@ function rowTable(rows, { by, fields, chart }) {
   ];
 }
 
-function paretoCard(rows) {
-  const bar = ({ share }) =>
-    svg("svg", { class: "share", viewBox: "0 0 1 1", preserveAspectRatio: "none", "aria-hidden": true }, svg("rect", { width: share ?? 0, height: 1 }));
-  const cells = (row) => [nameOr(row.defect_type, "(no type)"), bar(row), number(row.count), percent(row.share), costOf(row)];
-  const hasCosts = rows.some(costOf);
-  const headings = ["Type", "", "Defects", "Share", hasCosts && "Cost"];
-  const models = Object.keys(OF_MODEL).filter((model) => rows.some((row) => row.model === model && row.defect_type));
-  return models.map((model) => {
-    const its = rows.filter((row) => row.model === model).slice(0, ROWS_SHOWN);
-    return card(rows.some((row) => row.model !== model) ? `Defect types: ${OF_MODEL[model]}` : "Defect types", table(headings, its.map(cells)));
-  });
+function paretoCard(rows, counts) {
+  const box = { class: "share", viewBox: "0 0 1 1", preserveAspectRatio: "none" };
+  const costs = (text) => (rows.some(costOf) ? [text] : []);
+  const cells = (row) => [
+    nameOr(row.defect_type, "(no type)"),
+    svg("svg", { ...box, "aria-hidden": true }, svg("rect", { width: row.share ?? 0, height: 1 })),
+    percent(row.share),
+    number(row.count),
+    ...costs(costOf(row)),
+  ];
+  const headings = ["Type", "", "Share", "Defects", ...costs("Cost")];
+  return card(`Defect types${counts}`, table(headings, rows.slice(0, ROWS_SHOWN).map(cells)));
 }
 
 const percent = (share, digits = 2) => (share == null ? "" : rate(share, "beta", 1, digits));

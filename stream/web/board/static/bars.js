@@ -22,7 +22,11 @@ export function bars({ step, first, edges, count, size }, { axis, start, end }, 
     const place = Math.floor((first + i) / steps);
     if (!all.has(place)) all.set(place, { start: edges[i], count: 0, size: 0 });
     const bar = all.get(place);
-    Object.assign(bar, { end: edges[i + 1], count: bar.count + count[i], size: bar.size + size[i] });
+    Object.assign(bar, {
+      end: edges[i + 1],
+      count: bar.count + count[i],
+      size: bar.size + size[i],
+    });
     bar.middle = (Math.max(start, bar.start) + Math.min(end, bar.end)) / 2;
   }
   const isShown = (bar) => (bar.size > 0 || bar.count > 0) && bar.end > start && bar.start < end;

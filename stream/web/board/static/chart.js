@@ -13,7 +13,9 @@ export function makeChart(element, options) {
   const size = () => ({ width: element.clientWidth, height: element.clientHeight });
   const common = { ...size(), legend: { show: false }, pxAlign: false };
   const chart = new uPlot({ ...common, ...options }, [], element);
-  new ResizeObserver(() => element.clientWidth && chart.setSize(size())).observe(element);
+  const fit = () => element.clientWidth && chart.setSize(size());
+  new ResizeObserver(fit).observe(element);
+  addEventListener("beforeprint", fit);
   return chart;
 }
 

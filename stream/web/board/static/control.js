@@ -33,11 +33,12 @@ function chartCards(chart, per, width) {
     printable(each.name),
     number(each.count),
     number(each.size, 6),
-    [each.is_outside && html("b", { class: "worse" }, "◆ outside "), exact(each.rate)],
+    [each.is_outside && html("b", { class: "worse" }, "◆ "), exact(each.rate)],
     exact(each.lower),
     exact(each.upper),
+    each.is_outside && "outside",
   ];
-  const headings = ["Subgroup", "Defects", SIZES[model], "Rate", "Lower limit", "Upper limit"];
+  const headings = ["Subgroup", "Defects", SIZES[model], "Rate", "Lower limit", "Upper limit", "Signal"];
   const few = `With fewer than ${ENOUGH_SUBGROUPS} subgroups, the limits are provisional.`;
   return [
     card(
@@ -60,18 +61,27 @@ function plot({ model, centre, sigma_z: sigma, subgroups }, width, verdict) {
   const longest = Math.max(...subgroups.map((each) => each.name.length));
   const every = Math.ceil((subgroups.length * em(0.6 * longest + 3)) / room);
   const ticks = subgroups.map((each, i) => [share(i + 0.5), printable(each.name)]);
-  const steps = (side) => subgroups.flatMap((each, i) => [i, i + 1].map((at) => [share(at), each[side]]));
+  const steps = (side) =>
+    subgroups.flatMap((each, i) => [i, i + 1].map((at) => [share(at), each[side]]));
   const title = (each) => `${printable(each.name)}: ${rate(each.rate, model)}, ${countsOf(each)}`;
   const hasRoom = room / subgroups.length > 5;
   return draw(
     verdict,
     ticks.filter((_, i) => i % every === 0),
     "",
-    line("centre", [[0, centre], [1, centre]]),
+    line("centre", [
+      [0, centre],
+      [1, centre],
+    ]),
     sigma != null && [line("limit", steps("lower")), line("limit", steps("upper"))],
-    line("run", rates.map((value, i) => [share(i + 0.5), value])),
+    line(
+      "run",
+      rates.map((value, i) => [share(i + 0.5), value]),
+    ),
     subgroups.map(
-      (each, i) => (hasRoom || each.is_outside) && dot(share(i + 0.5), each.rate, each.is_outside, title(each)),
+      (each, i) =>
+        (hasRoom || each.is_outside) &&
+        dot(share(i + 0.5), each.rate, each.is_outside, title(each)),
     ),
   );
 }

@@ -6,7 +6,12 @@ import { linkTo } from "./place.js";
 
 export function barLength(width, axis) {
   if (axis === "seq") return width === 1 ? "event" : counted(width, "event");
-  const units = [["week", 7 * 86400], ["day", 86400], ["hour", 3600], ["minute", 60]];
+  const units = [
+    ["week", 7 * 86400],
+    ["day", 86400],
+    ["hour", 3600],
+    ["minute", 60],
+  ];
   const [unit, unit_s] = units.find(([, length_s]) => width % length_s === 0);
   return width === unit_s ? unit : counted(width / unit_s, unit);
 }
@@ -23,7 +28,11 @@ export function showCounts({ tile, curve, observed }, bars) {
   const { strays, complete_from_s: from_s, trouble } = observed;
   const stray = (each) => [
     `Not drawn, as their times are far from the rest: ${countsOf(each)}, `,
-    html("a", { href: linkTo({ line: tile.line, from: `${each.start}`, to: `${each.end}` }) }, barSpan(each)),
+    html(
+      "a",
+      { href: linkTo({ line: tile.line, from: `${each.start}`, to: `${each.end}` }) },
+      barSpan(each),
+    ),
     ".",
   ];
   fill(byId("count-notes"), [tile.line, strays, from_s, trouble], () =>
@@ -42,4 +51,5 @@ export function showCounts({ tile, curve, observed }, bars) {
 }
 
 export const incomplete = (from_s) =>
-  from_s != null && `The archive is complete from ${minute(from_s)}. Earlier counts may be missing.`;
+  from_s != null &&
+  `The archive is complete from ${minute(from_s)}. Earlier counts may be missing.`;

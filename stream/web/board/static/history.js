@@ -111,7 +111,10 @@ function rateChart() {
     padding: [16, em(1.5), 10, 0],
     series: [{}, edge, edge, { ...edge, stroke: () => colour("accent"), width: 2 }],
     bands: [{ series: [1, 2], fill: () => colour("band") }],
-    axes: [xAxis({ size: 0, values: () => [] }), axis({ size: axisWidth, space: em(3), values: ticks })],
+    axes: [
+      xAxis({ size: 0, values: () => [] }),
+      axis({ size: axisWidth, space: em(3), values: ticks }),
+    ],
   });
 }
 
@@ -140,7 +143,8 @@ const xAxis = (options) => axis({ space: em(6), ...options });
 function readOut(chart) {
   const { left } = chart.cursor;
   if (left < 0 && charts?.some((other) => other.cursor.left >= 0)) return;
-  const hint = page.curve.x.length || view.bars.length ? "Point at the chart to read it; drag to zoom." : "";
+  const hint =
+    page.curve.x.length || view.bars.length ? "Point at the chart to read it; drag to zoom." : "";
   setText(byId("readout"), left < 0 ? hint : describe(chart, chart.posToVal(left, "x")));
 }
 
@@ -153,7 +157,9 @@ function describe(chart, x) {
     return [`${where(x)}: no events`, ...marks].join(" · ");
   }
   const distance = (bar) => Math.max(bar.start - x, x - bar.end);
-  const [bar] = view.bars.filter((b) => distance(b) < reach).sort((a, b) => distance(a) - distance(b));
+  const [bar] = view.bars
+    .filter((b) => distance(b) < reach)
+    .sort((a, b) => distance(a) - distance(b));
   const observed = bar && `observed ${countsOf(bar)}, ${barSpan(bar, curve.axis)}`;
   return [estimateAt(x, reach), observed, ...marks].filter(Boolean).join(" · ");
 }

@@ -14,6 +14,7 @@ import { badge, figure, limitText } from "./status.js";
 
 export function showLine(page, source, at) {
   const { tile, estimate, curve } = page;
+  const controlChart = linkTo({ view: "control", line: tile.line });
   byId("headline").className = `card ${tile.status}`;
   fill(byId("headline"), [tile, estimate], () => [
     html("div", { class: "summary" }, summarise(tile)),
@@ -22,7 +23,7 @@ export function showLine(page, source, at) {
       html(
         "div",
         { class: "buttons" },
-        html("a", { class: "button", href: linkTo({ view: "control", line: tile.line }) }, "Control chart"),
+        html("a", { class: "button", href: controlChart }, "Control chart"),
         html("button", { type: "button", onclick: () => askToReset(tile.line) }, "Reset…"),
       ),
   ]);

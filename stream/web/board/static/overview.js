@@ -72,7 +72,12 @@ function statusLinks(statuses, at) {
     const isChosen = at.status === status;
     if (!count && !isChosen) return null;
     const href = linkTo({ ...at, page: "", status: !isChosen && status });
-    const attributes = { href, class: `count ${status}`, "aria-current": isChosen, "data-key": status };
+    const attributes = {
+      href,
+      class: `count ${status}`,
+      "aria-current": isChosen,
+      "data-key": status,
+    };
     return html("a", attributes, icon(status), html("b", {}, number(count)), " ", word);
   });
 }
@@ -84,7 +89,8 @@ function areaLinks(areas, at) {
     return html("a", { ...attributes, class: `count ${status ?? ""}` }, words);
   };
   const ofArea = ({ name, lines, status }) => {
-    const mark = status && html("span", { role: "img", "aria-label": STATUSES[status].word }, icon(status));
+    const mark =
+      status && html("span", { role: "img", "aria-label": STATUSES[status].word }, icon(status));
     const shown = shortened(printable(name), LONG_NAME);
     return link(name, status, mark, shown, " ", html("small", {}, counted(lines, "line")));
   };
@@ -93,9 +99,18 @@ function areaLinks(areas, at) {
 
 /** A report names the lines that it has no page for. */
 function withoutPages(lines) {
-  const named = lines.slice(0, NAMES_LISTED).map(({ line, status }) => `${printable(line)} (${STATUSES[status].word})`);
+  const named = lines
+    .slice(0, NAMES_LISTED)
+    .map(({ line, status }) => `${printable(line)} (${STATUSES[status].word})`);
   const more = lines.length > NAMES_LISTED && ` and ${number(lines.length - NAMES_LISTED)} more`;
-  return html("p", {}, "In the file, but not among the worst, which have pages: ", named.join(", "), more, ".");
+  return html(
+    "p",
+    {},
+    "In the file, but not among the worst, which have pages: ",
+    named.join(", "),
+    more,
+    ".",
+  );
 }
 
 function pager({ matches, page, pages, left_out: leftOut }, at) {

@@ -43,7 +43,7 @@ export function limits(chart, { limit, warn, model }) {
   });
 }
 
-/** Each bar's rate, as a dot on a line of its width. One that is off the top of the chart is drawn there, hollow. */
+/** Each bar's rate, as a dot on a line. One that is off the top is drawn there, hollow. */
 export function observed(chart, bars) {
   const draw = ({ ctx, x, y, top }) => {
     ctx.fillStyle = ctx.strokeStyle = colour("dot");
@@ -79,7 +79,12 @@ export function counts(chart, bars, title) {
     ctx.fillStyle = colour("dot");
     for (const bar of bars) {
       const width = Math.max(px(3), x(bar.end) - x(bar.start) - px(1));
-      ctx.fillRect(x((bar.start + bar.end) / 2) - width / 2, y(bar.count), width, bottom - y(bar.count));
+      ctx.fillRect(
+        x((bar.start + bar.end) / 2) - width / 2,
+        y(bar.count),
+        width,
+        bottom - y(bar.count),
+      );
     }
     label(ctx, "muted", title, left + px(6), top, "left", "top");
   });
@@ -87,9 +92,22 @@ export function counts(chart, bars, title) {
 
 const INKS = { alert: "alert-ink", good: "ok-ink" };
 const SHAPES = {
-  alert: [[-7, -13], [7, -13], [0, 0]],
-  good: [[-6, -2], [6, -2], [0, -13]],
-  change: [[0, 0], [5, 6], [0, 12], [-5, 6]],
+  alert: [
+    [-7, -13],
+    [7, -13],
+    [0, 0],
+  ],
+  good: [
+    [-6, -2],
+    [6, -2],
+    [0, -13],
+  ],
+  change: [
+    [0, 0],
+    [5, 6],
+    [0, 12],
+    [-5, 6],
+  ],
 };
 
 export function marks(chart, all) {

@@ -42,7 +42,12 @@ const PAGES = {
   },
   control: {
     title: "Control chart",
-    load: (at) => service.fromArchive("api/control-chart", { ...askedPeriod(at), line: quoted(at.line), by: at.per }),
+    load: (at) =>
+      service.fromArchive("api/control-chart", {
+        ...askedPeriod(at),
+        line: quoted(at.line),
+        by: at.per,
+      }),
     build: controlPage,
   },
 };
@@ -57,8 +62,13 @@ export async function loadPeriod(at) {
     return { ...common, content: await load(at, plant) };
   } catch (error) {
     if (!(error instanceof Refusal) || error.status === 401) throw error;
-    if (error.status === 400) return { ...common, problem: `That cannot be shown: ${error.message}.` };
-    return { ...common, refresh_ms: 3000, problem: `The archive cannot be read: ${error.message}.` };
+    if (error.status === 400)
+      return { ...common, problem: `That cannot be shown: ${error.message}.` };
+    return {
+      ...common,
+      refresh_ms: 3000,
+      problem: `The archive cannot be read: ${error.message}.`,
+    };
   }
 }
 
@@ -66,9 +76,10 @@ let formShows;
 
 export function showPeriod({ content, plant, problem }, at) {
   useZone(plant.timezone);
-  // Only when the address changes, so that a refresh undoes nothing that is being typed.
-  if (formShows !== linkTo(at)) setForm(plant, at, content);
-  formShows = linkTo(at);
+  // Only for another address or shift, so that a refresh undoes nothing that is being typed.
+  const shows = `${linkTo(at)} ${content?.start}`;
+  if (formShows !== shows) setForm(plant, at, content);
+  formShows = shows;
   setText(byId("problem"), problem && printable(problem));
   byId("downloads").hidden = !content || at.view !== "report";
   const result = byId("result");
@@ -81,15 +92,28 @@ function setForm({ shifts, areas, keys }, at, content) {
   const fields = form.elements;
   const option = (value, text = printable(value)) => html("option", { value }, text);
   const options = (names, none) => [option("", none), ...names.map((name) => option(name))];
-  fields.shift.replaceChildren(...options(shifts, at.view === "summary" ? "The latest" : "All shifts"));
+  fields.shift.replaceChildren(
+    ...options(shifts, at.view === "summary" ? "The latest" : "All shifts"),
+  );
   fields.area.replaceChildren(...options(areas, "All areas"));
   const by = (at.by || "line").split(",");
   const box = ([key]) =>
-    html("label", {}, html("input", { type: "checkbox", name: "by", value: key, checked: by.includes(key) ? "" : null }), keyName(key));
+    html(
+      "label",
+      {},
+      html("input", {
+        type: "checkbox",
+        name: "by",
+        value: key,
+        checked: by.includes(key) ? "" : null,
+      }),
+      keyName(key),
+    );
   byId("keys").replaceChildren(...keys.map(box));
   for (const name of ["lines", "route", "area"]) fields[name].value = at[name];
   fields.per.value = at.per || "day";
-  const period = at.view === "summary" ? { day: content?.day, shift: content?.shift } : askedPeriod(at);
+  const period =
+    at.view === "summary" ? { day: content?.day, shift: content?.shift } : askedPeriod(at);
   fields.day.value = period.day ?? "";
   fields.shift.value = shifts.includes(period.shift) ? period.shift : "";
   if (at.view !== "summary") setPeriod(period, content?.report ?? content);
@@ -101,7 +125,8 @@ function setForm({ shifts, areas, keys }, at, content) {
 /** Any period that the list lacks is shown by its ends. */
 function setPeriod(period, answer) {
   const fields = form.elements;
-  const unit = UNITS.find((each) => period[each]) ?? (period.shift && !fields.shift.value && "shift");
+  const unit =
+    UNITS.find((each) => period[each]) ?? (period.shift && !fields.shift.value && "shift");
   const isAllTime = !Object.values(period).some(Boolean);
   fields.period.value = isAllTime ? "all=1" : `${unit}=${period[unit]}`;
   if (fields.period.selectedIndex < 0) fields.period.value = "";
@@ -122,7 +147,10 @@ function chosen(view) {
   const given = new FormData(form);
   const picked = (...names) => Object.fromEntries(names.map((name) => [name, given.get(name)]));
   if (view === "summary") return picked("day", "shift", "area");
-  const period = { ...picked("from", "to", "shift"), ...Object.fromEntries(new URLSearchParams(given.get("period"))) };
+  const period = {
+    ...picked("from", "to", "shift"),
+    ...Object.fromEntries(new URLSearchParams(given.get("period"))),
+  };
   if (!PERIOD_KEYS.some((key) => period[key])) period.all = "1";
   if (view === "control") return { line: place().line, ...period, ...picked("per") };
   return { ...period, by: given.getAll("by").join(","), ...picked("lines", "route") };

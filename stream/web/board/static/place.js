@@ -2,7 +2,13 @@
 
 import { STATUSES } from "./status.js";
 
-export const RANGES = { hour: "Hour", shift: "Shift (12 h)", week: "Week", month: "Month", all: "All" };
+export const RANGES = {
+  hour: "Hour",
+  shift: "Shift (12 h)",
+  week: "Week",
+  month: "Month",
+  all: "All",
+};
 export const VIEWS = { "": "Lines", summary: "Shift", report: "Report" };
 export const PERIOD_KEYS = ["from", "to", "day", "week", "month", "shift", "all"];
 const MAX_NAME = 200;

@@ -32,7 +32,11 @@ export function frame(width, most, model) {
   /** Centred, but never over an edge. */
   function words(at, base, text, kind = null) {
     const half = em(0.3 * text.length);
-    return svg("text", { x: Math.max(half, Math.min(width - half, at)), y: base, class: kind }, text);
+    return svg(
+      "text",
+      { x: Math.max(half, Math.min(width - half, at)), y: base, class: kind },
+      text,
+    );
   }
   return {
     x,
@@ -41,7 +45,9 @@ export function frame(width, most, model) {
     ceiling,
     room: right - left,
     line: (kind, points) => {
-      const through = points.map(([share, value]) => `${x(share).toFixed(1)} ${y(value).toFixed(1)}`);
+      const through = points.map(
+        ([share, value]) => `${x(share).toFixed(1)} ${y(value).toFixed(1)}`,
+      );
       return svg("path", { class: kind, d: `M${through.join("L")}` });
     },
     /** One that is outside its limits differs in shape as well as in colour. */

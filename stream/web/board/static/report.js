@@ -4,7 +4,11 @@ import { counted, number, printable } from "./format.js";
 import { Refusal } from "./service.js";
 
 /** Without what the eye cannot tell, as in the service's own search. */
-const plain = (text) => text.normalize("NFKC").toLowerCase().replace(/\p{Cf}/gu, "");
+const plain = (text) =>
+  text
+    .normalize("NFKC")
+    .toLowerCase()
+    .replace(/\p{Cf}/gu, "");
 
 export function reportSource(contents) {
   const tiles = contents.pages.map((page, index) =>
@@ -28,7 +32,11 @@ export function reportSource(contents) {
         statuses[each.status] = (statuses[each.status] ?? 0) + 1;
       }
       const matching = tiles.filter(matches);
-      const found = { matches: matching.length, tiles: matching, left_out: leftOut.filter(matches) };
+      const found = {
+        matches: matching.length,
+        tiles: matching,
+        left_out: leftOut.filter(matches),
+      };
       return { statuses, areas, timezone, page: 1, pages: 1, ...found };
     },
     line({ line }) {

@@ -25,11 +25,16 @@ export const nameOr = (name, none = "(none)") => (name == null ? none : printabl
 const digits = (model) => (model === "gamma" ? 2 : 3);
 
 export const rateOf = ({ rate: value, model }, of = value) =>
-  of == null ? "" : rate(of, model, value || of, digits(model)) + (model === "gamma" ? " per unit" : "");
+  of == null
+    ? ""
+    : rate(of, model, value || of, digits(model)) + (model === "gamma" ? " per unit" : "");
 
 export function intervalOf({ rate: value, lower, upper, model }) {
   if (lower == null) return "";
-  return [lower, upper].map((end) => rate(end, model, value || upper, digits(model))).join(" to ").replace(" ppm to", " to");
+  return [lower, upper]
+    .map((end) => rate(end, model, value || upper, digits(model)))
+    .join(" to ")
+    .replace(" ppm to", " to");
 }
 
 /** The defects beyond what the rates of the four weeks before would have given. */
@@ -49,7 +54,8 @@ export function totalCards(totals, before) {
       html("h2", {}, row.model === "gamma" ? "Defects in exposure" : "Defective items"),
       html("strong", { class: "figure" }, rateOf(row)),
       html("p", {}, countsOf(row), row.lower != null && ` · ${intervalOf(row)}`),
-      row.previous_rate != null && html("p", { class: "muted" }, `${before}: ${rateOf(row, row.previous_rate)}`),
+      row.previous_rate != null &&
+        html("p", { class: "muted" }, `${before}: ${rateOf(row, row.previous_rate)}`),
       row.cost != null && html("p", { class: "muted" }, `Cost: ${costOf(row)}`),
     );
   return totals.length

@@ -32,7 +32,9 @@ export function summaryPage(page, at) {
     page.other_reactions.length > 0 &&
       card(
         "Other notes and resets",
-        page.other_reactions.map((each) => html("p", {}, lineLink(each.line, during), ": ", reaction(each))),
+        page.other_reactions.map((each) =>
+          html("p", {}, lineLink(each.line, during), ": ", reaction(each)),
+        ),
       ),
     !at.area && page.areas.length > 0 && areas(page.areas, at),
   ];
@@ -49,14 +51,28 @@ function worstLines(rows, during) {
     rateOf(row, row.previous_rate),
     nameOr(row.defect_type, ""),
   ];
-  const headings = ["Line", "Rate", "Limit", "Beyond usual", "Defects", "Shift before", "Commonest type"];
+  const headings = [
+    "Line",
+    "Rate",
+    "Limit",
+    "Beyond usual",
+    "Defects",
+    "Shift before",
+    "Commonest type",
+  ];
   const order = "By their defects beyond the usual, or beyond the limit. ▲ Over the limit.";
-  return card("Worst lines", html("p", { class: "muted" }, order), table(headings, rows.map(cells)));
+  return card(
+    "Worst lines",
+    html("p", { class: "muted" }, order),
+    table(headings, rows.map(cells)),
+  );
 }
 
 function whatFired({ causes, cause_count: count, unattended, followed_until: until }, during) {
   const said = [
-    count ? `${counted(count, "cause")}, ${number(unattended)} of them with nobody reacting.` : "No alerts.",
+    count
+      ? `${counted(count, "cause")}, ${number(unattended)} of them with nobody reacting.`
+      : "No alerts.",
     count > causes.length && ` The gravest ${causes.length} are listed.`,
   ];
   const open = until ? `Still open at ${when(until)}` : "Still open";
@@ -73,10 +89,18 @@ function whatFired({ causes, cause_count: count, unattended, followed_until: unt
         html("p", { class: "muted" }, sentence(cause)),
       ),
       cause.reactions.length
-        ? html("ul", {}, cause.reactions.map((each) => html("li", {}, reaction(each))))
+        ? html(
+            "ul",
+            {},
+            cause.reactions.map((each) => html("li", {}, reaction(each))),
+          )
         : cause.is_unattended && html("p", { class: "worse" }, html("b", {}, "Nobody reacted")),
     );
-  return card("What fired, and who reacted", html("p", { class: "muted" }, said), causes.map(entry));
+  return card(
+    "What fired, and who reacted",
+    html("p", { class: "muted" }, said),
+    causes.map(entry),
+  );
 }
 
 const reaction = ({ action, by, why, ts }) => [
@@ -86,7 +110,17 @@ const reaction = ({ action, by, why, ts }) => [
 ];
 
 function areas(rows, at) {
-  const name = ({ area }) => (area ? html("a", { href: linkTo({ ...at, area }) }, printable(area)) : "(none)");
-  const cells = (row) => [name(row), rateOf(row), excessOf(row), countsOf(row), rateOf(row, row.previous_rate)];
-  return card("Areas", table(["Area", "Rate", "Beyond usual", "Defects", "Shift before"], rows.map(cells)));
+  const name = ({ area }) =>
+    area ? html("a", { href: linkTo({ ...at, area }) }, printable(area)) : "(none)";
+  const cells = (row) => [
+    name(row),
+    rateOf(row),
+    excessOf(row),
+    countsOf(row),
+    rateOf(row, row.previous_rate),
+  ];
+  return card(
+    "Areas",
+    table(["Area", "Rate", "Beyond usual", "Defects", "Shift before"], rows.map(cells)),
+  );
 }

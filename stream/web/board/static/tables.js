@@ -4,7 +4,17 @@ import { card, html, svg, table } from "./dom.js";
 import { number, printable, rate } from "./format.js";
 import { funnelCard } from "./funnel.js";
 import { periodOf } from "./place.js";
-import { SIZES, about, costOf, excessOf, intervalOf, lineLink, nameOr, rateOf, totalCards } from "./rows.js";
+import {
+  SIZES,
+  about,
+  costOf,
+  excessOf,
+  intervalOf,
+  lineLink,
+  nameOr,
+  rateOf,
+  totalCards,
+} from "./rows.js";
 
 const ROWS_SHOWN = 500;
 const OF_MODEL = { beta: "items", gamma: "exposure" };
@@ -26,11 +36,14 @@ export function reportPage({ report, funnels, plant }, at, width) {
   return [
     about(`Report, ${printable(report.period)}`, report, lines, compared),
     // The heading has already said from when the archive is complete.
-    report.notes.slice(report.complete_from ? 1 : 0).map((note) => html("p", { class: "caution" }, printable(note))),
+    report.notes
+      .slice(report.complete_from ? 1 : 0)
+      .map((note) => html("p", { class: "caution" }, printable(note))),
     totalCards(report.totals, "Before"),
     report.route && yieldCard(report.route),
     byModel(report.rows, (rows, counts) => card(`By ${by}${counts}`, rowTable(rows, shown))),
-    report.worst.length > 0 && card("Worst, by defects beyond the usual", rowTable(report.worst, shown)),
+    report.worst.length > 0 &&
+      card("Worst, by defects beyond the usual", rowTable(report.worst, shown)),
     byModel(report.pareto, (rows, counts) => rows.some(isTyped) && paretoCard(rows, counts)),
     funnels.map((funnel) => funnel.lines.length > 1 && funnelCard(funnel, width, chart)),
   ];
@@ -49,8 +62,12 @@ function rowTable(rows, { by, fields, chart }) {
     ["Beyond usual", excessOf],
     ["Cost", costOf],
   ].filter(([, of]) => rows.some(of));
-  const name = (row, key, field) => (key === "line" ? lineLink(row.line, chart) : nameOr(row[field]));
-  const cells = (row) => [...named.map((each) => name(row, ...each)), ...figures.map(([, of]) => of(row))];
+  const name = (row, key, field) =>
+    key === "line" ? lineLink(row.line, chart) : nameOr(row[field]);
+  const cells = (row) => [
+    ...named.map((each) => name(row, ...each)),
+    ...figures.map(([, of]) => of(row)),
+  ];
   const headings = [...named.map(([key]) => keyName(key)), ...figures.map(([heading]) => heading)];
   const cut = `The first ${ROWS_SHOWN} of ${number(rows.length)} rows. A download has them all.`;
   return [

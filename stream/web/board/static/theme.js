@@ -8,12 +8,13 @@ const system = matchMedia("(prefers-color-scheme: dark)");
 export const colour = (name) => getComputedStyle(root).getPropertyValue(`--${name}`);
 
 export function startTheme(redraw) {
-  const use = (theme) => {
+  const use = (theme, isPaper = false) => {
     root.dataset.theme = theme;
+    root.classList.toggle("paper", isPaper);
     redraw();
   };
   const apply = () => use(localStorage.getItem("theme") ?? (system.matches ? "dark" : "light"));
-  addEventListener("beforeprint", () => use("light"));
+  addEventListener("beforeprint", () => use("light", true));
   addEventListener("afterprint", apply);
   system.addEventListener("change", apply);
   byId("theme").addEventListener("click", () => {

@@ -189,16 +189,20 @@ def test_each_page_fits_a_phone_and_prints_light_without_its_form(page, plant):
         ({"view": "summary", **FAULT}, ".fired"),
         ({"view": "report", "month": "2026-03"}, ".named"),
         ({"view": "control", "line": ODD}, ".run"),
+        ({"line": ODD, "range": "all"}, "canvas"),
     ]:
         page.emulate_media(color_scheme="dark", media="screen")
         look(page, plant, **place)
         expect(page.locator(ready).first).to_be_visible()
         expect(page.locator("html")).to_have_css("color-scheme", "dark")
         assert page.evaluate("document.documentElement.scrollWidth") == 340
-        page.emulate_media(media="print")
         page.evaluate("dispatchEvent(new Event('beforeprint'))")
+        page.emulate_media(media="print")
         expect(page.locator("html")).to_have_css("color-scheme", "light")
         expect(page.locator("#choice")).to_be_hidden()
+        # Nothing runs off the sheet, where no one could scroll to it.
+        drawn = page.locator(".plot, canvas").all()
+        assert all(each.bounding_box()["width"] <= 340 for each in drawn if each.is_visible())
         page.evaluate("dispatchEvent(new Event('afterprint'))")
 
 

@@ -23,9 +23,9 @@ Side = Literal["above", "below"]
 LEAST_LINES = 5  # fewer cannot tell how much lines ordinarily differ
 LEVELS = (0.95, 0.998)
 
-_CLIP = 1.5
-_CLIPPED_VARIANCE = 0.7785  # of a standard normal value
-_EFFICIENCY = 0.65  # of the spread, against a standard deviation
+_CLIP = 1.0  # up to a third of the lines can be bad
+_CLIPPED_VARIANCE = 0.5161  # of a standard normal value
+_DEGREES_PER_LINE = 0.65  # of freedom, in the spread; set by simulation
 _CURVE_POINTS = 60
 
 
@@ -95,7 +95,7 @@ def funnel_of(
         # The centre is an estimate too; and the fewer the lines, the less sure is the spread.
         tail, of_centre = (1 + level) / 2, 1 / (1 / (scale.variance + spread**2)).sum()
         by_chance = ndtri(tail) * np.sqrt(at.variance + of_centre)
-        width = np.hypot(by_chance, stdtrit(_EFFICIENCY * (len(dots) - 1), tail) * spread)
+        width = np.hypot(by_chance, stdtrit(_DEGREES_PER_LINE * (len(dots) - 1), tail) * spread)
         return Limits(level, *(at.rate(at.of(centre) + s * width).tolist() for s in (-1, 1)))
 
     inner, outer = (limits(scale, level) for level in LEVELS)

@@ -44,7 +44,7 @@ export function funnelCard(funnel, width, at) {
     html(
       "p",
       { class: "muted" },
-      "Solid: 99.8% limits. Dashed: 95% limits, which one ordinary line in 20 is outside.",
+      "Solid: 99.8% limits. Dashed: 95% limits, which up to one ordinary line in 20 is outside.",
     ),
     listed.length > 0 &&
       table(["Line", "Limit", "Rate", "Defects"], listed.slice(0, LISTED).map(row)),

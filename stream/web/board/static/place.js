@@ -4,7 +4,7 @@ import { STATUSES } from "./status.js";
 
 export const RANGES = {
   hour: "Hour",
-  shift: "Shift (12 h)",
+  shift: "12 h",
   week: "Week",
   month: "Month",
   all: "All",

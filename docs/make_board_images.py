@@ -15,7 +15,7 @@ IMAGES = Path(__file__).parent / "images"
 def take(browser: Browser, url: str, name: str, size: tuple[int, int], scheme: str) -> None:
     page = browser.new_page(viewport={"width": size[0], "height": size[1]}, color_scheme=scheme)
     page.goto(url)
-    expect(page.locator("#clock")).to_contain_text("Live")
+    expect(page.locator("#clock")).not_to_be_empty()
     page.screenshot(path=IMAGES / f"{name}.png")
     page.close()
 
@@ -30,4 +30,11 @@ if __name__ == "__main__":
         wait_until(lambda: is_well_into_its_fault(demo), "the first fault")
         take(browser, demo.url, "board", (1600, 900), "dark")
         take(browser, f"{demo.url}/#line=smt-1", "board-phone", (390, 844), "dark")
+        take(
+            browser,
+            f"{demo.url}/#view=summary&shift=current",
+            "board-summary",
+            (1280, 1000),
+            "light",
+        )
         take(browser, f"{demo.url}/#line=weld-1&range=shift", "board-line", (1440, 1095), "light")

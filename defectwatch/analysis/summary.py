@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from defectwatch.analysis.calendar import Calendar, Shift
 from defectwatch.analysis.reactions import Cause, Reaction, causes_of
-from defectwatch.analysis.reporting.document import Row
+from defectwatch.analysis.report import Row, report_rows
 from defectwatch.analysis.reporting.rows import rows_of
 from defectwatch.analysis.reporting.survey import Survey
 from defectwatch.errors import ReportError
@@ -93,6 +93,10 @@ def summarise(
     period = calendar.period_of(shift)
     survey = Survey(source, settings, period, lines)
     of_lines, areas = rows_of(survey, ["line"]), rows_of(survey, ["area"])
+    worst = _worst(of_lines, settings)
+    types = report_rows(
+        source, settings, period, ["line", "defect_type"], [r["line"] for r in worst]
+    )
     causes, other_reactions = causes_of(records, shift.end_s)
     earlier = next(calendar.shifts_begun(shift.start_s - 1))
     later = calendar.shifts_between(shift.end_s, min(now_s + 1, shift.end_s + 8 * 86_400))
@@ -113,7 +117,7 @@ def summarise(
         lines=len({row["line"] for row in of_lines}),
         totals=rows_of(survey, []),
         areas=areas if any(row["area"] for row in areas) else [],
-        worst=_worst(of_lines, survey, settings),
+        worst=_with_types(worst, types),
         causes=causes[:_MOST_LISTED],
         cause_count=len(causes),
         unattended=sum(cause.is_unattended for cause in causes),
@@ -121,22 +125,13 @@ def summarise(
     )
 
 
-def _worst(of_lines: list[Row], survey: Survey, settings: Settings) -> list[Row]:
+def _worst(of_lines: list[Row], settings: Settings) -> list[Row]:
     """By their defects beyond the usual or beyond the limit, whichever are more."""
     settings_of = LineSettingsLookup(settings)
-    commonest: dict[tuple[str, str], str] = {}
-    for row in rows_of(survey, ["line", "defect_type"]):
-        if row["defect_type"]:
-            commonest.setdefault((row["line"], row["model"]), row["defect_type"])
     rows = [
-        row
-        | {
-            "area": settings_of(row["line"]).area,
-            "limit": limit_as_inspected(settings_of(row["line"])),
-            "defect_type": commonest.get((row["line"], row["model"])),
-        }
+        row | {"area": its.area, "limit": _limit_as_inspected(its)}
         for row in of_lines
-        if row["count"]
+        if row["count"] and (its := settings_of(row["line"]))
     ]
 
     def too_many(row: Row) -> tuple[float, float]:
@@ -147,6 +142,13 @@ def _worst(of_lines: list[Row], survey: Survey, settings: Settings) -> list[Row]
     return [row for row in worst if too_many(row)[0] >= 0]
 
 
-def limit_as_inspected(line: LineSettings) -> float | None:
+def _with_types(rows: list[Row], types: list[Row]) -> list[Row]:
+    """`types` has each line's commonest first."""
+    typed = (row for row in reversed(types) if row["defect_type"])
+    commonest = {(row["line"], row["model"]): row["defect_type"] for row in typed}
+    return [row | {"defect_type": commonest.get((row["line"], row["model"]))} for row in rows]
+
+
+def _limit_as_inspected(line: LineSettings) -> float | None:
     """A limit on a true rate is none on the counts, which hold the inspection's errors."""
     return None if line.false_calls or line.false_reject_rate or line.escape_rate else line.limit

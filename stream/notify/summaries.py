@@ -8,6 +8,8 @@ from contextlib import suppress
 from msgspec import structs
 
 from defectwatch.analysis.calendar import Calendar, Shift
+from defectwatch.errors import ReportError
+from defectwatch.units import printable
 from state.forms.delivery import Message
 from state.store import StoreUnavailableError
 from stream.notify.notifier import Notifier
@@ -62,7 +64,11 @@ class SummaryNotifier(Notifier):
         return [shift for shift in latest if shift.end_s > after_s][::-1]
 
     def _message(self, shift: Shift) -> Message:
-        summary = read_summary(self._worker, shift, self._address.wants_line)
+        try:
+            summary = read_summary(self._worker, shift, self._address.wants_line)
+        except ReportError as error:  # such as too many lines, which must not stop the worker
+            title = f"No summary of the {self._calendar.period_of(shift).name}"
+            return Message(f"summary {shift.end_s}", printable(title), f"{error}", "warning")
         return summary_message(summary, self._calendar, self.wording.board_url)
 
     def _add(self, messages: list[Message], until_s: float) -> None:

@@ -8,11 +8,13 @@ LINES = 30
 
 
 def funnel(counts, sizes, model="beta"):
-    return funnel_of([""] * len(sizes), np.asarray(counts).tolist(), np.asarray(sizes).tolist(), model)
+    return funnel_of(
+        [""] * len(sizes), np.asarray(counts).tolist(), np.asarray(sizes).tolist(), model
+    )
 
 
 def plant(rng, model, spread, bad_lines=0):
-    """Lines at about 2%, whose own rates differ by this share. The first few are five times that."""
+    """Lines at about 2%, whose own rates differ by this share. The first few are at 10%."""
     sizes = np.exp(rng.uniform(np.log(1000), np.log(100_000), LINES)).astype(int)
     rates = 0.02 * rng.lognormal(0, spread, LINES)
     rates[:bad_lines] = 0.1
@@ -53,7 +55,11 @@ def test_the_funnel_narrows_with_size_and_widens_where_lines_differ():
 
 @pytest.mark.parametrize(
     ("counts", "sizes"),
-    [([0] * 6, [5] * 6), ([0] * 5 + [9], [9] * 6), ([30, 1, 1, 0, 1, 12], [10, 1, 10**12, 1, 2, 11])],
+    [
+        ([0] * 6, [5] * 6),
+        ([0] * 5 + [9], [9] * 6),
+        ([30, 1, 1, 0, 1, 12], [10, 1, 10**12, 1, 2, 11]),
+    ],
     ids=str,
 )
 def test_odd_counts_give_limits_that_are_rates(counts, sizes):

@@ -47,4 +47,7 @@ def test_days_that_vary_are_seldom_outside_where_a_p_chart_would_have_most():
 @pytest.mark.parametrize("counts", [[3], [0, 0], [10, 10], [12, 30]], ids=str)
 def test_there_are_no_limits_where_nothing_can_vary(counts):
     chart = chart_of(counts, [10] * len(counts))
-    assert (chart.sigma_z, {(s.upper, s.is_outside) for s in chart.subgroups}) == (None, {(None, False)})
+    assert (chart.sigma_z, {(s.upper, s.is_outside) for s in chart.subgroups}) == (
+        None,
+        {(None, False)},
+    )

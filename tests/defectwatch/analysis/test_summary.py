@@ -83,14 +83,20 @@ def test_totals_and_the_worst_lines_are_of_the_nine_hours():
         night.run(line, 0, 9, during, defect_type=f"of {line}")
         night.run(line, 9, 12, 500)
     summary = night.summary()
-    assert (summary.start, summary.end) == ("2026-10-31T22:00:00-05:00", "2026-11-01T06:00:00-06:00")
+    assert (summary.start, summary.end) == (
+        "2026-10-31T22:00:00-05:00",
+        "2026-11-01T06:00:00-06:00",
+    )
     assert [(row["count"], row["size"]) for row in summary.totals] == [(36 * 109, 4 * 36_000)]
     assert [(r["line"], r["excess"], r["limit"], r["defect_type"]) for r in summary.worst] == [
         ("press-2", 0, 0.02, "of press-2"),
         ("press-1", 36 * 4, 0.02, "of press-1"),
         ("camera", 0, None, "of camera"),
     ]
-    assert [(row["area"], row["count"]) for row in summary.areas] == [("presses", 1764), (None, 2160)]
+    assert [(row["area"], row["count"]) for row in summary.areas] == [
+        ("presses", 1764),
+        (None, 2160),
+    ]
     assert (summary.earlier.shift, str(summary.later.day)) == ("late", "2026-11-02")  # a Monday
     assert told(summary) == []
 

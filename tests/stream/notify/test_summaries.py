@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 
 from msgspec import structs
 
+from defectwatch.analysis.reporting import sums
 from defectwatch.settings.load import parse_settings
 from state import keys
 from state.forms.delivery import encode
@@ -121,6 +122,15 @@ def test_it_waits_for_the_backlog_and_the_archive_and_makes_up_three_shifts(webh
     run_rounds(both, 3)
     assert webhook.titles("/")[3:] == [TITLE]
     assert "Nothing was counted." in summaries(webhook)[-1]["message"]
+
+
+def test_a_summary_that_cannot_be_made_is_told_as_such(webhook, monkeypatch):
+    monkeypatch.setattr(sums, "MAX_ROWS", -1)
+    store = SqliteStore(None)
+    both = _, worker = job_of(PLANT + webhook.route("/", "summary = true"), store)
+    last_heard(store, worker.settings, END_S - 1)
+    run_rounds(both, 3)
+    assert webhook.titles("/") == [TITLE.replace("Summary", "No summary")]
 
 
 def test_two_workers_send_it_once_with_what_waited_in_kafka(webhook, kafka, redis_url):

@@ -52,7 +52,9 @@ def march():
 
 @pytest.fixture(scope="module")
 def plant():
-    with Worker(PLANT, env={"DEFECTWATCH_TOKEN": "write", "DEFECTWATCH_READ_TOKEN": "read"}) as plant:
+    with Worker(
+        PLANT, env={"DEFECTWATCH_TOKEN": "write", "DEFECTWATCH_READ_TOKEN": "read"}
+    ) as plant:
         assert plant.post("/api/events", list(march()), **WRITER).status == 200
         yield plant
 
@@ -89,11 +91,15 @@ def test_the_summary_of_a_chosen_shift_by_keyboard_alone(page, plant):
     page.get_by_role("link", name="Earlier").press("Enter")
     expect(page.locator("#result h1")).to_have_text("The night shift of 2026-03-07")
     expect(page.get_by_role("link", name="Earlier")).to_be_focused()
-    expect(page.locator(".about")).to_contain_text("7 Mar 2026, 22:00 to 8 Mar 2026, 06:00. 10 lines")
+    expect(page.locator(".about")).to_contain_text(
+        "7 Mar 2026, 22:00 to 8 Mar 2026, 06:00. 10 lines"
+    )
     worst = card(page, "Worst lines").locator("tbody tr").first
     expect(worst.locator("a")).to_have_text(ODD)
     expect(worst).to_contain_text(re.compile("▲ 20%.*800 in 4,000"))
-    expect(page.locator(".fired").first).to_contain_text(re.compile("Over the limit.*Nobody reacted"))
+    expect(page.locator(".fired").first).to_contain_text(
+        re.compile("Over the limit.*Nobody reacted")
+    )
     assert page.locator("main img").count() == 0
 
     worst.locator("a").press("Enter")
@@ -144,7 +150,9 @@ def test_a_report_by_any_keys_and_its_downloads_with_a_token(page, plant):
 
 def test_the_funnel_names_the_odd_line_and_leads_to_its_control_chart(page, plant):
     look(page, plant, view="report", month="2026-03", route="press-1, press-2")
-    expect(card(page, "First-pass yield")).to_contain_text(f"{(1 - 1677 / 168_000) * (1 - 1845 / 168_000):.2%}")
+    expect(card(page, "First-pass yield")).to_contain_text(
+        f"{(1 - 1677 / 168_000) * (1 - 1845 / 168_000):.2%}"
+    )
     look(page, plant, view="report", month="2026-03")
     funnel = card(page, "Funnel plot")  # the coil has none, being the only one of its kind
     expect(funnel).to_contain_text("1 of 9 lines outside the 99.8% limits.")
@@ -217,7 +225,9 @@ def test_the_bars_on_the_screen_are_equal_and_lose_nothing(page, plant, room):
     )
     assert len({bar["end"] - bar["start"] for bar in bars[1:-1]}) == 1
     assert len(bars) <= room + 1
-    assert sum(bar["count"] for bar in bars) == sum(e["defective"] for e in march() if e["line"] == ODD)
+    assert sum(bar["count"] for bar in bars) == sum(
+        e["defective"] for e in march() if e["line"] == ODD
+    )
 
 
 def test_without_its_archive_the_board_works_and_says_so(page):

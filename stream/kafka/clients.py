@@ -62,7 +62,7 @@ def _oauth_token(command: str, _: object) -> tuple[str, float]:
         )
     except (OSError, ValueError, subprocess.SubprocessError) as error:
         # The error's own words would quote the command, which may hold a secret.
-        _log.error("kafka.token_command failed: %s", type(error).__name__)
+        logging.getLogger(__name__).error("kafka.token_command failed: %s", type(error).__name__)
         raise ConnectionError from None  # the client tries again in a few seconds
     return ran.stdout.decode().strip(), time.time() + _TOKEN_TRUSTED_S
 

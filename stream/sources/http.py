@@ -54,7 +54,7 @@ class HttpSource:
         self._id_window = id_window
         self._readers = readers
         self._waiting: queue.SimpleQueue[tuple[Parcel, Future[Outcome]]] = queue.SimpleQueue()
-        self._watching_since_s = time.time()
+        self._watching_since_s = 0.0  # from the first poll, as no post can come before
         self._next_tick_s = 0.0
 
     async def submit_events(self, values: Sequence[bytes | None], topic: str | None) -> Receipt:
@@ -85,6 +85,7 @@ class HttpSource:
         return await asyncio.wrap_future(future)
 
     def poll(self) -> _Requests:
+        self._watching_since_s = self._watching_since_s or time.time()
         waiting = []
         try:
             waiting.append(self._waiting.get(timeout=max(0, self._next_tick_s - time.monotonic())))

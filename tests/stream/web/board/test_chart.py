@@ -195,14 +195,15 @@ def test_stray_times_are_told_of_and_can_be_looked_at():
     assert board.page(Window("time_s", old.start, old.end)).observed.count == [7]
 
 
-@pytest.mark.parametrize("at_once", [150, 10**6])
-def test_a_backfill_draws_no_climb_to_a_short_fault(at_once):
+def test_a_backfill_draws_no_climb_to_a_short_fault():
     board, now_s = Board(), int(time.time())
     began_s, ended_s = now_s - 20 * DAY_S, now_s - 20 * DAY_S + 6 * HOUR_S
     events = lots(now_s - 76 * DAY_S, began_s, 1200) + lots(began_s, ended_s, 1200, 100)
     events += lots(ended_s, now_s, 1200)
-    board.send(events, at_once)
-    for page, within_s in ((board.page(), DAY_S / 2), (board.replayed(events), DAY_S / 2)):
+    board.send(events[:10])  # whose points stay in the fine tiers, eight weeks before any other
+    board.send(events[10:])
+    within_s = DAY_S / 2
+    for page in (board.page(), board.replayed(events)):
         for joined in pairwise(zip(page.curve.x, page.curve.mean, strict=True)):
             times_s, means = zip(*joined, strict=True)
             if None not in means and max(means) > 0.02:

@@ -38,6 +38,19 @@ def mapping_of(settings: "Settings", topic: str | None, line: str | None) -> "In
         raise DefectwatchError(str(error).replace("default_line", "--line", 1)) from None
 
 
+def check_source(file: str | None, *also_for_files: str) -> None:
+    """For the commands that ask the service, unless they are given --file."""
+    source = click.get_current_context().get_parameter_source
+    typed = click.core.ParameterSource.COMMANDLINE
+    if file and source("url") is typed:
+        raise click.UsageError("give --url or --file, not both")
+    for name in () if file else ("topic", "encoding", "as_is", *also_for_files):
+        if source(name) is typed:
+            raise click.UsageError(f"--{name.replace('_', '-')} is only for --file")
+    if not file and source("config") is typed:
+        click.echo("Without --file, the service's own settings apply, not --config.", err=True)
+
+
 def kafka_unless_url_given(kafka: str | None) -> str | None:
     """--url on the command line wins over a Kafka address from the environment."""
     source = click.get_current_context().get_parameter_source

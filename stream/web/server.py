@@ -8,7 +8,7 @@ from aiohttp import web
 
 from defectwatch.errors import DefectwatchError
 from defectwatch.limits import MAX_REQUEST_BYTES
-from stream.web import actions, openapi, posts, reads, reports
+from stream.web import actions, openapi, posts, reads, reports, suggestions
 from stream.web.board import routes as board
 from stream.web.context import CONTEXT, Context
 from stream.web.guard import Tokens, errors_as_json, guard, is_loopback
@@ -37,6 +37,7 @@ def make_app(context: Context, tokens: Tokens | None, host: str = "127.0.0.1") -
     actions.routes.add_to(app)
     reads.routes.add_to(app)
     reports.routes.add_to(app)
+    suggestions.routes.add_to(app)
     openapi.routes.add_to(app)
     board.add_to(app)
     return app

@@ -69,7 +69,7 @@ def command(
     from stream.cli.client import Client
     from stream.cli.report_output import print_report
 
-    _check_source(file)
+    file_options.check_source(file)
     if as_json + as_csv + bool(output) > 1:
         raise click.UsageError("give only one of --json, --csv and --output")
     written = _ending_of(output, file, list(FORMATS)) if output else None
@@ -100,18 +100,6 @@ def command(
         click.echo(note, err=True)
     if file:
         of_file.rejects.finish()
-
-
-def _check_source(file: str | None) -> None:
-    source = click.get_current_context().get_parameter_source
-    typed = click.core.ParameterSource.COMMANDLINE
-    if file and source("url") is typed:
-        raise click.UsageError("give --url or --file, not both")
-    for name in () if file else ("topic", "encoding", "as_is"):
-        if source(name) is typed:
-            raise click.UsageError(f"--{name.replace('_', '-')} is only for --file")
-    if not file and source("config") is typed:
-        click.echo("Without --file, the service's own settings apply, not --config.", err=True)
 
 
 def _ending_of(output: Path, file: str | None, endings: list[str]) -> str:

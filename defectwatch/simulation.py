@@ -103,6 +103,15 @@ def _make_lines(count: int, processes: list[Line], rng: np.random.Generator) -> 
         yield process._replace(name=name, rate=rate, schedule=schedule)
 
 
+def defect_types_at(
+    rate: NDArray[np.float64], usual_rate: NDArray[np.float64], rng: np.random.Generator
+) -> NDArray[np.int64]:
+    """For each event, an index into its line's types."""
+    defect_type = rng.choice(len(_TYPE_SHARES), len(rate), p=_TYPE_SHARES)
+    defect_type[rng.random(len(rate)) * rate > usual_rate] = _FAULT_TYPE
+    return defect_type
+
+
 def _closing_fields(process: Line, count: int, defect_type: int) -> bytes:
     fields = {
         "item": f'"result":"{"fail" if count else "pass"}"',
@@ -195,8 +204,7 @@ class SimulatedPlant:
         count[lot] = rng.binomial(size[lot].astype(np.int64), lot_rate)
         count[poisson] = rng.poisson((rate * size)[poisson])
 
-        defect_type = rng.choice(len(_TYPE_SHARES), n, p=_TYPE_SHARES)
-        defect_type[rng.random(n) * rate > usual_rate] = _FAULT_TYPE
+        defect_type = defect_types_at(rate, usual_rate, rng)
         return self._encode(self.start_s + offset_s, line, count, defect_type)
 
     def _encode(

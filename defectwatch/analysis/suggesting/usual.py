@@ -107,5 +107,4 @@ def _log_ratio(defects: Floats, expected: Floats, spread: Floats) -> Floats:
     """Of a negative binomial count's likelihood at its own rate, to that at the expected one."""
     shape = 1 / np.maximum(spread, 1e-10)
     of_shape = xlogy(defects + shape, (defects + shape) / (expected + shape))
-    ratio: Floats = xlogy(defects, defects / expected) - of_shape
-    return ratio
+    return np.asarray(xlogy(defects, defects / expected) - of_shape, np.float64)

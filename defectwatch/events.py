@@ -47,6 +47,7 @@ class Events(Struct, frozen=True, kw_only=True):
     order: NDArray[np.int8] | None = None  # its standing in time, which the engine works out
     typed: list[TypedDefects] = []  # in event order
     dated: NDArray[np.bool_] | None = None  # whether `time_s` is its own; None if all are
+    is_date: NDArray[np.bool_] | None = None  # whether it was moved from a date to the first shift
     history: NDArray[np.bool_] | None = None  # whether it is being loaded as the past
     or_later_s: NDArray[np.float64] | None = None  # by how much, in an hour that clocks repeat
     arrived_s: float = math.nan  # about when they reached the broker, if that was not just now

@@ -18,6 +18,7 @@ KEY_FIELD = "$key"
 SENT_ID_FIELD = "$id"
 SENT_LINE_FIELD = "$line"
 SENT_LATER_FIELD = "$later"  # which of two it is, where the time is in an hour that clocks repeat
+SENT_DATES_FIELD = "$dates"  # whether its column of times holds only dates
 SENT_FIELD = "$sent"  # handed on to the engine as it is
 HISTORY_FIELD = "$history"  # true where the event is being loaded as the past
 COUNTED_FIELD = "$counted"  # in a reject, the items of the message that have been counted
@@ -26,6 +27,7 @@ OUR_FIELDS = [
     SENT_ID_FIELD,
     SENT_LINE_FIELD,
     SENT_LATER_FIELD,
+    SENT_DATES_FIELD,
     SENT_FIELD,
     HISTORY_FIELD,
 ]

@@ -73,6 +73,7 @@ class Interpreter:
             history=_history(columns),
             typed=typed,
             dated=times.dated,
+            is_date=times.is_date,
             or_later_s=times.or_later_s,
             good=counts.good,
             in_parts=fields.mapping.pivot is not None,

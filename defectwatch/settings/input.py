@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 
 from defectwatch.labels import KEYS, MAX_TAGS
 from defectwatch.limits import MAX_COUNT, MAX_DEFECT_TYPES
-from defectwatch.settings.plant import check_timezone
+from defectwatch.settings.plant import PlantSettings, check_timezone
 from defectwatch.values import Unreadable, name_of, word_of
 
 Value = str | int | float | bool
@@ -66,6 +66,7 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
     ts_format: str | None = None
     timezone: str | None = None  # loading the settings puts the plant's here, if it is unset
+    plant: PlantSettings | None = None  # no key of the file: loading puts it here, if it has shifts
     day_first: bool | None = None
     decimal: Literal[".", ","] | None = None
 

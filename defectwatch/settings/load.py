@@ -60,9 +60,7 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
     settings = _convert(written, Settings, "")
     settings = structs.replace(
         settings,
-        input=structs.replace(
-            settings.input, timezone=settings.input.timezone or settings.plant.timezone
-        ),
+        input=_in_plant(settings.input, settings.plant),
         kafka=settings.kafka.completed(settings.service.deployment, settings.input.topics),
         defaults=_line_table(settings.defaults, "defaults"),
         lines={key: _line_table(table, f'lines."{key}"') for key, table in settings.lines.items()},
@@ -74,6 +72,13 @@ def parse_settings(written: Mapping[str, Any]) -> Settings:
         if name := usual_name(key) if is_pattern(key) else key:
             _check_together(lookup(name), f'lines."{key}"')
     return settings
+
+
+def _in_plant(mapping: InputSettings, plant: PlantSettings) -> InputSettings:
+    if mapping.plant or any("plant" in overlay for overlay in mapping.topics.values()):
+        raise SettingsError("input: unknown key `plant`")
+    timezone = mapping.timezone or plant.timezone
+    return structs.replace(mapping, timezone=timezone, plant=plant if plant.shifts else None)
 
 
 def _check_overlaps(lines: dict[str, Table], lookup: LineSettingsLookup) -> None:

@@ -50,7 +50,7 @@ def parquet_blocks(input_file: InputFile, fields: Fields, topic: str | None) -> 
                 rows = [run.text(row).encode() for row in range(len(run.numbers))]
                 yield JsonBlock(run.numbers, rows, reader, topic)
             return
-        table = Table(match_header(names, fields, rows_used=0), fields, topic)
+        table = Table(match_header(names, fields, rows_used=0), fields, topic, is_typed=True)
         yield from table.blocks(_flat_runs(file, input_file), lambda: _flat_runs(file, input_file))
     except (pa.ArrowException, OSError) as error:
         raise FileError(f"not a readable Parquet file: {error}") from None

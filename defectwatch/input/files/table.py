@@ -11,28 +11,34 @@ import numpy as np
 
 from defectwatch.events import Messages, Reading
 from defectwatch.input.columns import Columns, Mask, distinct
-from defectwatch.input.fields import Fields
+from defectwatch.input.fields import SENT_DATES_FIELD, Fields
 from defectwatch.input.files.header import Header
 from defectwatch.input.files.input_file import as_bytes
 from defectwatch.input.files.rows import Cells, Tidier
 from defectwatch.input.files.spelling import Spelling
 from defectwatch.input.interpret import Interpreter
 from defectwatch.input.numbers import number_of
+from defectwatch.input.time_dates import date_of, has_a_time_of_day
 from defectwatch.input.times import moment_of
 from defectwatch.limits import MAX_COUNT
+from defectwatch.settings.input import InputSettings
 from defectwatch.values import Unreadable
 
 _encode = msgspec.json.Encoder(enc_hook=str, decimal_format="number").encode
 
 
 class Table:
-    """A header, matched to a mapping."""
+    """A header, matched to a mapping. If it `is_typed`, its date cells come as midnights."""
 
-    def __init__(self, header: Header, fields: Fields, topic: str | None) -> None:
+    def __init__(
+        self, header: Header, fields: Fields, topic: str | None, *, is_typed: bool = False
+    ) -> None:
         self.places = header.places()
         self.names = header.names
         self.fields = fields
         self.topic = topic
+        self._is_typed = is_typed
+        self._has_times_of_day = False
 
     def tidier(self, *, pad: bool = True) -> Tidier:
         # Someone who filters on the first column has seen what is in it.
@@ -52,7 +58,17 @@ class Table:
             if rows.numbers:
                 if (mapping := spelling.learn(rows)) is not interpreter.fields.mapping:
                     interpreter = Interpreter(mapping)
-                yield TableBlock(self, rows, interpreter)
+                yield TableBlock(self, rows, interpreter, self._of_dates(rows, mapping))
+
+    def _of_dates(self, rows: Cells, mapping: InputSettings) -> bool | None:
+        """Whether the times are only dates. None where they show it, or it makes no difference."""
+        if not mapping.plant or len(self.fields.ts) != 1 or self.fields.ts[0] not in self.places:
+            return None
+        times = rows.column(self.places[self.fields.ts[0]])
+        if self._has_times_of_day or has_a_time_of_day(distinct(times)[0], mapping):
+            self._has_times_of_day = True
+            return None if ":" in str(times[0]) else False
+        return self._is_typed or None
 
     def keys(self) -> dict[str, int]:
         """The column for each key of a message: as the mapping spells it, or else the header."""
@@ -70,6 +86,7 @@ class TableBlock:
     table: Table
     rows: Cells
     interpreter: Interpreter
+    of_dates: bool | None
 
     @property
     def numbers(self) -> Sequence[int]:
@@ -80,6 +97,8 @@ class TableBlock:
         for path in self.table.fields.number_paths:
             if None in values.get(path, ()):  # a table's null is a blank, not a field left out
                 values[path] = ["" if cell is None else cell for cell in values[path]]
+        if self.of_dates is not None:
+            values[SENT_DATES_FIELD] = [self.of_dates] * len(self.numbers)
         columns = Columns(len(self.numbers), values)
         for row, reason in self.rows.faults.items():
             columns.close(row, reason)
@@ -91,7 +110,11 @@ class TableBlock:
     def messages(self) -> tuple[list[bytes], Mask]:
         keys = self.table.keys()
         columns = [self._plainly(key, self.rows.column(index)) for key, index in keys.items()]
-        objects: list[Any] = list(map(dict, map(zip, repeat(keys), zip(*columns, strict=True))))
+        names = list(keys)
+        if self.of_dates is not None:
+            names.append(SENT_DATES_FIELD)
+            columns.append([self.of_dates] * len(self.numbers))
+        objects: list[Any] = list(map(dict, map(zip, repeat(names), zip(*columns, strict=True))))
         is_object = np.ones(len(objects), np.bool_)
         for row, reason in self.rows.faults.items():
             # No mapping reads an array, so the service keeps it as a reject.
@@ -111,7 +134,8 @@ class TableBlock:
             values[code] = "" if value is None else str(value)  # JSON has no NaN
             with suppress(Unreadable):
                 if is_date:
-                    moment = moment_of(value, fields.mapping)
+                    day = date_of(value, fields.mapping, self.of_dates)
+                    moment = day or moment_of(value, fields.mapping)
                     values[code] = moment and moment.isoformat()
                     continue
                 number = number_of(value, fields.mapping.decimal)

@@ -28,7 +28,7 @@ def workbook_blocks(
         sheet, header = _choose_sheet(CalamineWorkbook.from_filelike(file), fields, oversized)
     except CalamineError as error:
         raise FileError(f"not a readable workbook: {error}") from None
-    table = Table(header, fields, topic)
+    table = Table(header, fields, topic, is_typed=True)
     tidier = table.tidier()
 
     def runs() -> Iterator[Rows]:

@@ -38,8 +38,14 @@ class Outlines:
         self._zone = zone
         self._codes: dict[str, int] = {}
         self._parts: list[NDArray[Any]] = []
+        self._dates_s: set[float] = set()
+
+    def may_be_a_date(self, time_s: float) -> bool:
+        return time_s in self._dates_s or is_midnight(time_s, self._zone)
 
     def add(self, events: Events, first_row: int) -> None:
+        if events.is_date is not None:
+            self._dates_s.update(events.time_s[events.is_date].tolist())
         codes = [self._codes.setdefault(name, len(self._codes)) for name in events.lines]
         self._parts.append(part := np.empty(len(events), _EVENT))
         part["row"], part["time_s"] = events.row + first_row, events.time_s
@@ -74,7 +80,7 @@ class Outlines:
         Another station's file is unlikely to have the very same, as it might with a run of passes.
         """
         times_s = dated["time_s"]
-        if len(dated) == 1 and (dated["size"][0] == 1 or is_midnight(times_s[0], self._zone)):
+        if len(dated) == 1 and (dated["size"][0] == 1 or self.may_be_a_date(times_s[0])):
             return []  # one board's file, or one shift's with only its date
         is_apart = np.diff(times_s, prepend=-np.inf, append=np.inf) > 0
         differs = (np.diff(dated["count"], prepend=0) != 0) | (

@@ -12,7 +12,6 @@ from xxhash import xxh3_64, xxh3_64_hexdigest, xxh3_64_intdigest
 
 from defectwatch.events import Events
 from defectwatch.input.files.block import Block
-from defectwatch.input.zones import is_midnight
 from defectwatch.sent import FileInfo, Period, Stamp, checkpoint
 from defectwatch.settings.input import InputSettings
 from stream.cli.sending.outlines import Outline, Outlines
@@ -44,7 +43,7 @@ class Stamper:
         self._counts: list[NDArray[np.float32]] = []  # only to see where they change
         self._count = 0
         self._last_row = (0, b"")  # as the file has them: its number and its text
-        self._zone, self._outlines = mapping.timezone, Outlines(mapping.timezone)
+        self._outlines = Outlines(mapping.timezone)
         self._has_several_lines_in_a_row = False
 
     def add(self, block: Block, events: Events) -> None:
@@ -127,7 +126,7 @@ class Stamper:
         return file, version, origin
 
     def _changes_that_tell(self, time_s: float) -> int:
-        if not time_s > 0 or is_midnight(time_s, self._zone):
+        if not time_s > 0 or self._outlines.may_be_a_date(time_s):
             return _CHANGES_WITH_NO_TIME_OF_DAY
         return 0 if time_s % _ROUND_TIME_S else _CHANGES_AT_A_ROUND_TIME
 

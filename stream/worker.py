@@ -6,10 +6,13 @@ import uuid
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from msgspec import structs
+
 from defectwatch.settings.load import Settings
 from defectwatch.settings.service import ServiceSettings
 from state.archive.archive import Archive
 from state.archive.opening import open_archive
+from state.forms.settings import decode_settings
 from state.store import Store
 from stream.health import Health
 from stream.metrics import Metrics
@@ -45,3 +48,9 @@ class Worker:
     metrics: Metrics = field(default_factory=Metrics)
     backlog: Backlog = field(default_factory=Backlog)
     archive: Archive = field(default_factory=lambda: open_archive(None, ServiceSettings()))
+
+    def settings_in_force(self) -> Settings:
+        """Its own, with the line tables that all workers follow. Asks the store, so it blocks."""
+        stored = self.store.settings()
+        tables = decode_settings(stored) if stored else self.settings
+        return structs.replace(self.settings, defaults=tables.defaults, lines=tables.lines)

@@ -22,7 +22,6 @@ RATE = ("defects", "exposure")
 ROLES = ("line", "ts", "id", "panel", "product", "defect_type", *RESULT, *LOT, *RATE)
 
 NUMERIC_TIME_FORMATS = ("epoch_s", "epoch_ms", "epoch_us", "epoch_ns", "epoch_days", "excel")
-_NO_TAG_NAMES = {*KEYS, "type", "count", "size", "rate", "lower", "upper", "cost"}
 _TOPIC_NAME = re.compile(r"[A-Za-z0-9._-]{1,249}")
 SOURCE_FIELD = re.compile(r"(\$topic|\$key)(?:\[(-?\d+)\])?")
 
@@ -171,9 +170,9 @@ class InputSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         if len(self.tags) > MAX_TAGS:
             raise ValueError(f"tags may name at most {MAX_TAGS} fields")
         for name, path in by_name(self.tags).items():
-            if name.casefold() in _NO_TAG_NAMES or "," in name:
+            if name.casefold() in KEYS or "," in name:
                 raise ValueError(
-                    f"tags: a report could not tell {name!r} from its own keys and columns. "
+                    f"tags: a report could not tell {name!r} from its own keys. "
                     f'Give it another name: tags = {{ my_tag = "{path}" }}'
                 )
 

@@ -77,9 +77,8 @@ class Archive:
                 self._names_read, self._began_s = Names(self._max_new_values), progress.began_s
             self._writes = progress.writes
             bring_up_to_date(self._names_read, self._reader)
-            from_s = (
-                progress.complete_from_s if progress.began_s else self.while_empty_complete_from_s
-            )
+            unless_begun = None if progress.began_s else self.while_empty_complete_from_s
+            from_s = progress.complete_from_s or unless_begun
             yield Snapshot(self._reader, self._names_read, from_s)
 
     def close(self) -> None:

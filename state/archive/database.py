@@ -40,7 +40,7 @@ class Database(ABC):
     def transaction(self, *, writes: bool) -> Iterator[None]:
         """Writers take turns. A reader sees one moment, from its first query on."""
         with self._lock, self._reporting():
-            if self._connection is None:
+            if not self._is_connected():
                 self._connection = self._connect()
                 self._prepare()
             self.rows(self.words.begin_writing if writes else self.words.begin_reading)
@@ -52,6 +52,15 @@ class Database(ABC):
                 self.rows("ROLLBACK")
                 raise
             self.rows("COMMIT")
+
+    def _is_connected(self) -> bool:
+        """A server that has restarted since the last report must not fail the next one."""
+        try:
+            if self._connection is not None:
+                self.rows("SELECT 1")
+        except self.errors:
+            self.close()
+        return self._connection is not None
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -21,7 +21,7 @@ class ServiceUnavailableError(DefectwatchError):
 class Client:
     def __init__(self, url: str) -> None:
         self._url = (url if "://" in url else f"http://{url}").rstrip("/")
-        self._pool = urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(5, read=60))
+        self._pool = urllib3.PoolManager(retries=False, timeout=urllib3.Timeout(connect=5, read=60))
         token = os.environ.get("DEFECTWATCH_TOKEN") or os.environ.get("DEFECTWATCH_READ_TOKEN")
         self._headers: dict[str, str] = {}
         if token:  # as UTF-8, though a header's text is sent as Latin-1

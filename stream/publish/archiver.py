@@ -8,7 +8,9 @@ import msgspec
 
 from defectwatch.records import Action, Alert
 from state import keys
+from state.archive.archive import Step
 from state.forms.archive_entry import ArchiveEntry, decode_archive_entry
+from state.forms.lines import read_lines
 from state.store import StoreUnavailableError
 from stream.health import Health
 from stream.worker import Worker
@@ -29,9 +31,11 @@ class Archiver(ABC):
         self._health = Health(worker.health.stopping)
         self._turn = threading.Lock()
         self._has_older_records = False
+        self._started_s = time.time()
+        self._lacks_the_past = False  # if it has not begun, and that is known at the start
         worker.archive.catch_up = self.catch_up
         if worker.store.line_count():
-            worker.archive.while_empty_complete_from_s = time.time()
+            worker.archive.while_empty_complete_from_s = self._started_s
 
     @abstractmethod
     def _take_some(self) -> bool:
@@ -66,10 +70,12 @@ class Archiver(ABC):
 
     def _add_older_records(self) -> None:
         """The store's alert history may reach further back than an archive that is new."""
-        if not self._archive.progress().began_s:
+        if not (progress := self._archive.progress()).began_s:
             logs = self._store.read_logs([keys.ACTIONS, keys.ALERTS])
             records = [_decode_record(record) for log in logs for record in log]
-            self._archive.add([ArchiveEntry(time.time(), records)])
+            has_gap = self._lacks_the_past and not progress.complete_from_s
+            step = Step(progress.position, progress.position, has_gap) if has_gap else None
+            self._archive.add([ArchiveEntry(self._started_s, records)], step)
         self._has_older_records = True
 
     def close(self) -> None:
@@ -80,6 +86,13 @@ class Archiver(ABC):
 
 class QueueArchiver(Archiver):
     """Straight from the store, where entries wait for as long as the archive is down."""
+
+    def __init__(self, worker: Worker) -> None:
+        super().__init__(worker)
+        slices = read_lines(self._store, list(self._store.versions()))
+        has_counted = any(line.state.facts.seq for each in slices for line in each.values())
+        waiting = self._store.peek(keys.ARCHIVE, 1)
+        self._lacks_the_past = has_counted and not waiting
 
     def _take_some(self) -> bool:
         entries = self._store.peek(keys.ARCHIVE, ENTRIES_AT_ONCE)

@@ -34,11 +34,11 @@ async def get_report(request: web.Request, query: ReportQuery) -> web.Response:
 
 
 def _answer(worker: Worker, query: ReportQuery) -> web.Response:
-    download = FORMATS.get(query.format)
+    download, settings = FORMATS.get(query.format), worker.settings_in_force()
     with worker.archive.reading() as snapshot:
         report = make_report(
             snapshot,
-            worker.settings,
+            settings,
             query,
             time.time(),
             complete_from_s=snapshot.complete_from_s,

@@ -5,6 +5,8 @@ import click
 
 from stream.cli import options
 
+_WITHOUT_IT = "Nothing was saved. To save the state alone, add --no-archive."
+
 
 @click.command("backup")
 @click.argument("file", type=click.Path(dir_okay=False, path_type=Path))
@@ -27,21 +29,28 @@ def command(
     if file.exists():
         raise click.UsageError(f"{file} already exists: give the name of a new file")
 
+    from defectwatch.errors import DefectwatchError
     from defectwatch.settings.load import load_settings
     from state.archive.opening import archive_of
     from state.backup import back_up
     from state.opening import open_store
     from state.sqlite_store import SqliteStore
+    from state.store import StoreUnavailableError
 
     service = load_settings(config, deployment).service
     with ExitStack() as opened:
         kept = opened.enter_context(closing(archive_of(archive, database, redis, service)))
         snapshot = None
         with ExitStack() as same_moment:
-            if not no_archive and kept.writer.exists():
-                # No entry can pass from the store to the archive between the two looks.
-                same_moment.enter_context(kept.writer.transaction(writes=True))
-                snapshot = opened.enter_context(kept.reading())
+            try:
+                if not no_archive and kept.writer.exists():
+                    # No entry can pass from the store to the archive between the two looks.
+                    same_moment.enter_context(kept.writer.transaction(writes=True))
+                    snapshot = opened.enter_context(kept.reading())
+            except StoreUnavailableError as error:
+                raise DefectwatchError(f"{error}\n{_WITHOUT_IT}") from error
+            if archive and not (snapshot or no_archive):
+                raise DefectwatchError(f"there is no archive at {kept.writer.where}\n{_WITHOUT_IT}")
             store = (
                 open_store(redis, database, service.deployment)
                 if redis

@@ -263,6 +263,14 @@ def test_a_tag_does_not_take_the_place_of_a_figure():
     assert (row["tag_model"], row["model"], row["quarter"]) == ("X5", "beta", "Q1")
 
 
+def test_nor_does_one_that_is_named_size_or_type():
+    settings = parse_settings({"input": {"tags": ["size", "type", "Cost"]}})
+    source = tallied([lots("a", 1, 3) | {"size": "XL", "type": "cap", "Cost": "low"}], settings)
+    (row,) = report(source, settings, by="size,type,Cost").rows
+    assert (row["tag_size"], row["tag_type"], row["Cost"]) == ("XL", "cap", "low")
+    assert (row["size"], row["type"]) == (1000, "row")
+
+
 def test_counters_whose_defects_and_items_come_apart_are_still_summed():
     defects, sizes = np.array([[1], [2], [3], [0]]), np.array([[100], [0], [1], [99]])
     source = Simulated(2_000_000 + 96 * np.arange(4), defects, sizes)

@@ -5,6 +5,7 @@ import random
 import sqlite3
 import tomllib
 from collections import Counter
+from contextlib import closing
 
 import numpy as np
 import pytest
@@ -241,6 +242,20 @@ def test_a_copy_is_whole_and_goes_on_where_the_original_was(opener):
     assert by_sql(copy) == by_snapshot(copy) == expected(EVENTS)
     with copy.reading() as snapshot:
         assert len(snapshot.records()) == len(entries[0].records) + len(counting.records)
+
+
+def test_a_connection_that_was_cut_while_idle_fails_no_report(postgres):
+    archive = open_archive(
+        f"{postgres.url}?application_name=cut", ServiceSettings(deployment="cut")
+    )
+    with closing(archive):
+        for _ in range(2):
+            with archive.reading() as snapshot:
+                assert snapshot.span() is None
+            assert postgres.rows(
+                "SELECT pg_terminate_backend(pid, 5000) FROM pg_stat_activity "
+                "WHERE application_name = 'cut'"
+            ) == [(True,)]
 
 
 def test_a_newer_format_is_left_alone(opener):

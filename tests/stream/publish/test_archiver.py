@@ -2,9 +2,10 @@
 
 import json
 import random
+import sqlite3
 import uuid
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 
 import pytest
 
@@ -76,6 +77,34 @@ def test_an_upgraded_plant_keeps_its_alerts_and_says_from_when_it_is_complete():
         rows = archive.rows_in(worker.folder / "defectwatch.archive.db")
         assert before <= {each for (each,) in rows("SELECT id FROM records")} and before
         assert doctor(worker)[1].startswith("defectwatch.archive.db, complete from 20")
+
+
+def test_it_says_so_though_only_new_lines_have_been_heard_since():
+    worker = Worker(plant_data.LIMITS)
+    assert run("restore", SAMPLES / "1" / "plant.backup", cwd=worker.folder).returncode == 0
+    with worker:
+        complete_from = worker.json("/api/report?format=full")["complete_from"]
+        worker.send([{"line": "never heard before", "result": "ok"}])
+        report = worker.json("/api/report?format=full")
+        assert len(report["rows"]) == 1
+        assert report["complete_from"] == complete_from is not None
+
+
+def test_one_that_is_locked_or_absent_fails_reports_and_backups_by_name():
+    with Worker() as worker, ThreadPoolExecutor(1) as background:
+        worker.json("/api/report")
+        with closing(sqlite3.connect(worker.folder / "defectwatch.archive.db")) as other:
+            other.execute("BEGIN IMMEDIATE")
+            worker.send(EVENTS[:100])
+            report = background.submit(run, "report", "--url", worker.url)
+            absent = run("backup", "a", "--archive", "typo.db", cwd=worker.folder)
+            locked = run("backup", "a", cwd=worker.folder)
+            assert "database is locked" in report.result().stderr
+            for ran, why in ((absent, "no archive at typo.db"), (locked, "database is locked")):
+                assert (ran.returncode, why in ran.stderr) == (2, True)
+                assert "add --no-archive" in ran.stderr
+            assert run("backup", "a", "--no-archive", cwd=worker.folder).returncode == 0
+        wait_for_exact(worker, EVENTS[:100])
 
 
 @pytest.mark.parametrize("on_kafka", [False, True])

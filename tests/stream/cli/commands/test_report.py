@@ -6,14 +6,17 @@ import json
 import subprocess
 import sys
 from collections import Counter
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import openpyxl
 import pytest
 
+from tests.harness.deployment import Deployment
 from tests.harness.worker import Worker
 from tests.reading import records, run
 from tests.servers.browser import chromium
+from tests.servers.process import wait_until
 
 MOULDING = """
 [lines."NO.0[1-4]"]
@@ -93,6 +96,44 @@ def test_the_moulding_file_has_the_same_rows_by_file_and_through_a_service(share
     assert {
         (r["line"], r["week"], r["crew"]): (r["count"], r["size"]) for r in found["line,week,crew"]
     } == {key: (bad[key], made[key]) for key in made}
+
+
+def test_two_workers_on_kafka_give_the_same_rows_from_postgres_and_from_a_file(
+    kafka, redis_url, postgres
+):
+    """The worker that started last has the areas and costs that hold for both."""
+    events = [
+        event | {"line": f"l{n}", "id": at, "part": f"p{at // 50}", "defective": (at + n) % 4}
+        for at, event in enumerate(HOURLY)
+        for n in range(6)
+    ]
+    expected = Counter()
+    for event in events:
+        shown = datetime.fromtimestamp(event["ts"], ZoneInfo("America/Chicago"))
+        since_six = shown - timedelta(hours=6)
+        shift = ("early", "late", "night")[since_six.hour // 8]
+        key = ("new", event["part"], str(since_six.date()), shift)
+        expected.update({(*key, "count"): event["defective"], (*key, "size"): 100})
+        expected[*key, "cost"] += 3 * event["defective"]
+
+    def sums_of(worker):
+        rows = worker.json("/api/report?by=area,product,day,shift")
+        return {
+            (row["area"], row["product"], row["day"], row["shift"], name): row[name]
+            for row in rows
+            for name in ("count", "size", "cost")
+        }
+
+    with Deployment(kafka, redis_url, f'{PLANT}[defaults]\narea = "old"\ncost = 1') as deployment:
+        first = deployment.worker("--archive", postgres.url)
+        first.send(events[:700])
+        deployment.configure(f'{PLANT}[defaults]\narea = "new"\ncost = 3')
+        second = deployment.worker()
+        second.send(events[500:])
+        for worker in (first, second):
+            wait_until(lambda w=worker: sums_of(w) == expected, "the report")
+        asked = "/api/report?month=2027-11&by=line,week"
+        assert first.json(asked) == second.json(asked)
 
 
 def test_a_night_over_a_months_end_and_one_with_an_extra_hour(report):

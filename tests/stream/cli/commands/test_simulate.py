@@ -71,7 +71,8 @@ def test_live_events_reach_kafka_keyed_by_line_and_not_before_their_time(kafka):
     topic = f"simulated-{uuid.uuid4()}"
     env = {"DEFECTWATCH_KAFKA_TOPIC": topic, "DEFECTWATCH_DEPLOYMENT": topic}
     began_s = time.time()
-    assert run("simulate", "--live", "--events", 100, "--kafka", kafka, env=env).exit_code == 0
+    where = ("--kafka", kafka, "--to-topic")
+    assert run("simulate", "--live", "--events", 100, *where, env=env).exit_code == 0
 
     consumer = KafkaConsumer(topic, bootstrap_servers=kafka, auto_offset_reset="earliest")
     received = []

@@ -60,12 +60,28 @@ class Names:
             self._new[name.kind, name.month] += 1
         return ids[name.text]
 
-    def capped(self, name: Name, instead: str = OTHER) -> int:
+    def capped(self, name: Name) -> int:
         if not name.text:
             return 0
-        most = self._max_new_values * (_COMBINATIONS_PER_VALUE if name.kind == TAGS else 1)
-        has_room = name.text in self._ids[name.kind] or self._new[name.kind, name.month] < most
-        return self.add(name if has_room else name._replace(text=instead))
+        return self.add(
+            name if self._fits(name, self._max_new_values) else name._replace(text=OTHER)
+        )
+
+    def _fits(self, name: Name, most: float) -> bool:
+        return name.text in self._ids[name.kind] or self._new[name.kind, name.month] < most
+
+    def _combination(self, tags: dict[str, str], month: int) -> int:
+        """Beyond the cap, the tags with the most values give way first, which spares the others.
+
+        Each tag that gives way frees half as much more room as the one before.
+        """
+        most = more = float(self._max_new_values * _COMBINATIONS_PER_VALUE)
+        for tag in sorted(tags, key=lambda tag: -len(self._ids[TAG + tag])):
+            if self._fits(Name(TAGS, label_of(tags), month), most):
+                break
+            tags, more = tags | {tag: OTHER}, more / 2
+            most += more
+        return self.add(Name(TAGS, label_of(tags), month)) if tags else 0
 
     def of_label(self, label: str, month: int) -> tuple[int, int]:
         """The ids of its product and of its tags."""
@@ -75,8 +91,7 @@ class Names:
         product = self.capped(Name(PRODUCT, tags.pop(PRODUCT, ""), month))
         for name, value in tags.items():
             tags[name] = self.all[self.capped(Name(TAG + name, value, month))].text
-        all_other = label_of(dict.fromkeys(tags, OTHER))
-        ids = product, self.capped(Name(TAGS, label_of(tags), month), all_other)
+        ids = product, self._combination(tags, month)
         if not any(OTHER in self.all[each].text for each in ids):
             self._labels[label] = ids
         return ids

@@ -2,6 +2,7 @@
 
 import random
 from collections import Counter
+from itertools import product
 
 import pytest
 
@@ -122,16 +123,27 @@ def test_a_serial_number_as_a_tag_spoils_neither_the_totals_nor_the_other_tags()
     assert (len(by_serial), by_serial[OTHER]) == (101, (3900, 3900))
 
 
+def test_nor_does_the_serial_number_of_a_board_with_many_positions():
+    rows = [
+        {"line": "a", "ts": START_S, "serial": n // 16, "position": n % 16, "result": "OK"}
+        for n in range(1600)
+    ]
+    source = tallied(rows, {"tags": ["position", "serial"]}, at_once=100, max_new_values=50)
+    assert sums(source, lambda *key: key[3]["position"]) == {str(n): (0, 100) for n in range(16)}
+
+
 def test_combinations_of_tags_have_a_cap_too():
     rows = [
-        {"line": "a", "ts": START_S, "x": n % 20, "y": n // 20, "result": "OK"} for n in range(400)
+        {"line": "a", "ts": START_S, "x": x, "y": y, "z": z, "result": "OK"}
+        for x, y, z in product(range(20), repeat=3)
     ]
-    source = tallied(rows, {"tags": ["x", "y"]}, max_new_values=20)
-    found = sums(source, lambda *key: (key[3]["x"], key[3]["y"]))
-    assert (len(found), found[OTHER, OTHER]) == (201, (0, 200))
+    source = tallied(rows, {"tags": ["x", "y", "z"]}, max_new_values=20)
+    found = sums(source, lambda *key: tuple(key[3].values()))
+    assert sum(OTHER not in values for values in found) == 200
+    assert (len(found) < 400, sum(size for _, size in found.values())) == (True, 8000)
 
 
-@pytest.mark.parametrize("tags", [["Shift"], ["a,b"], {"count": "n"}, list("abcdefghi")])
+@pytest.mark.parametrize("tags", [["Shift"], ["a,b"], {"month": "n"}, list("abcdefghi")])
 def test_tags_that_a_report_could_not_show_are_refused(tags):
     with pytest.raises(SettingsError, match="tags"):
         parse_settings({"input": {"tags": tags}})

@@ -72,8 +72,9 @@ def test_an_upgraded_plant_keeps_its_alerts_and_says_from_when_it_is_complete():
     assert run("restore", SAMPLES / "1" / "plant.backup", cwd=worker.folder).returncode == 0
     with worker:
         before = {record["id"] for record in worker.json("/api/alerts")}
-        worker.send(EVENTS[:100])
-        wait_for_exact(worker, EVENTS[:100])
+        events = [event | {"id": f"new-{event['id']}"} for event in EVENTS[:100]]
+        worker.send(events)
+        wait_for_exact(worker, events)
         rows = archive.rows_in(worker.folder / "defectwatch.archive.db")
         assert before <= {each for (each,) in rows("SELECT id FROM records")} and before
         assert doctor(worker)[1].startswith("defectwatch.archive.db, complete from 20")

@@ -43,18 +43,22 @@ def summary_message(summary: Summary, calendar: Calendar, board_url: str | None)
     return Message(f"summary {summary.end}", title, body, "info")
 
 
+def _rate(rate: float, row: Row) -> str:
+    return format_rate(rate, row["model"]) + " per unit" * bool(row["model"] == "gamma")
+
+
 def _counts(row: Row) -> str:
     size = format_number(row["size"], 6)
     if row["model"] == "gamma":
         counts = f"{row['count']:,} defects in an exposure of {size}"
     else:
         counts = f"{row['count']:,} defective of {size}"
-    return counts if row["rate"] is None else f"{format_rate(row['rate'], row['model'])} ({counts})"
+    return counts if row["rate"] is None else f"{_rate(row['rate'], row)} ({counts})"
 
 
 def _total(row: Row) -> str:
     before = row["previous_rate"]
-    then = "" if before is None else f"; the shift before had {format_rate(before, row['model'])}"
+    then = "" if before is None else f"; the shift before had {_rate(before, row)}"
     return f"In all: {_counts(row)}{then}."
 
 

@@ -74,7 +74,7 @@ class Archiver(ABC):
             logs = self._store.read_logs([keys.ACTIONS, keys.ALERTS])
             records = [_decode_record(record) for log in logs for record in log]
             has_gap = self._lacks_the_past and not progress.complete_from_s
-            step = Step(progress.position, progress.position, has_gap) if has_gap else None
+            step = Step(progress.position, progress.position, has_gap=True) if has_gap else None
             self._archive.add([ArchiveEntry(self._started_s, records)], step)
         self._has_older_records = True
 

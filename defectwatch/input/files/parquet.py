@@ -47,6 +47,7 @@ def parquet_blocks(input_file: InputFile, fields: Fields, topic: str | None) -> 
             # Rows that hold lists of units are documents more than a table.
             reader = Reader(fields.mapping)
             for run in _runs(file, input_file):
+                run.arrow = _with_dates_as_text(run.arrow)
                 rows = [run.text(row).encode() for row in range(len(run.numbers))]
                 yield JsonBlock(run.numbers, rows, reader, topic)
             return
@@ -73,6 +74,12 @@ def _flat(table: Any) -> Any:
     while any(pa.types.is_struct(kind) for kind in table.schema.types):
         table = table.flatten()
     return table
+
+
+def _with_dates_as_text(table: Any) -> Any:
+    """In a document, only its text can tell a date from a midnight."""
+    columns = [c.cast(pa.string()) if pa.types.is_date(c.type) else c for c in table.columns]
+    return pa.table(columns, table.column_names)
 
 
 def _plain(column: Any) -> Any:

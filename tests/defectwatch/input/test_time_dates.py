@@ -93,6 +93,12 @@ def test_a_tables_column_shows_which_it_is_also_to_a_service(tmp_path, ending, t
     assert (events[0][3][:16], rejects) == (expected, [])
 
 
+def test_so_does_the_date_of_a_parquet_row_that_holds_a_list(tmp_path):
+    write_table(pa.table({"ts": [FIRST.date()], "units": [[{"ok": "ok"}]]}), tmp_path / "a.parquet")
+    events, _ = read_file(tmp_path / "a.parquet", each="units", result="units[].ok", **SETTINGS)
+    assert events[0][3][:16] == FIRST_SHIFT
+
+
 def test_rows_are_reported_in_the_day_that_they_name_however_they_come(tmp_path):
     (config := tmp_path / "plant.toml").write_text(TOML)
     file = write(tmp_path / "a.xlsx", [date(2027, 2, 28), *[date(2027, 3, 1)] * 2, DAILY[1]])

@@ -10,11 +10,12 @@ from stream.worker import Worker
 
 def read_summary(worker: Worker, shift: Shift, wants: Callable[[str], bool] | None) -> Summary:
     """Blocks. Raises StoreUnavailableError while the archive is down."""
+    settings = worker.settings_in_force()
     with worker.archive.reading() as snapshot:
         return summarise(
             snapshot,
             snapshot.records(shift.start_s, shift.end_s + REACTIONS_WITHIN_S),
-            worker.settings,
+            settings,
             shift,
             now_s=time.time(),
             complete_from_s=snapshot.complete_from_s,

@@ -12,6 +12,7 @@ from defectwatch.settings.lookup import LineSettingsLookup
 from state import keys
 from state.forms.arrays import POINTS
 from state.forms.lines import read_lines
+from state.forms.settings import decode_settings
 from stream.notify.routes import addresses
 from stream.notify.troubles import trouble_of
 from stream.view import LineView
@@ -58,6 +59,7 @@ class LiveBoard:
         self._addresses = addresses(context.worker.settings.notify)
         self._timezone = context.worker.settings.plant.timezone
         self._settings_of = LineSettingsLookup(context.worker.settings)
+        self._generation = b""
         self._ranking = Ranking(self._store, context.view, self._area_of)
         self._recent: dict[str, _Recent] = {}
         self._recent_since_s = -math.inf
@@ -65,6 +67,7 @@ class LiveBoard:
     def overview(
         self, search: str, status: ShownStatus | None, area: str | None, page: int
     ) -> Overview:
+        self._follow_settings()
         ranking = self._ranking
         ranking.refresh()
         names = ranking.matching(search, status, area)
@@ -90,6 +93,7 @@ class LiveBoard:
         (stored,) = read_lines(self._store, [name])
         if not stored:
             raise RefusedError(404, f"there is no line {name!r}")
+        self._follow_settings()
         state = stored[name].state
         notes = state.notes
         records = folded_history(
@@ -117,6 +121,13 @@ class LiveBoard:
         page.tile.quiet_s = _overdue_s(state.heard_s, longest_usual_pause_s(past.points))
         page.freshness = self._freshness(page.tile)
         return page
+
+    def _follow_settings(self) -> None:
+        """Areas are those in the store, whichever worker put them there."""
+        stored = self._store.settings()
+        if stored and stored.version != self._generation:
+            self._settings_of = LineSettingsLookup(decode_settings(stored))
+            self._generation = stored.version
 
     def _area_of(self, line: str) -> str | None:
         return self._settings_of(line).area

@@ -79,11 +79,12 @@ class Choices(Struct):
 async def get_summary(request: web.Request, query: SummaryQuery) -> Summary:
     """A shift's totals, its worst lines, what fired and who reacted. By default, the last shift."""
     worker = request.app[CONTEXT].worker
-    shift = shift_named(Calendar(worker.settings.plant), query.day, query.shift, time.time())
-    if query.area and query.area not in (areas := _areas(worker.settings)):
+    settings = await asyncio.to_thread(worker.settings_in_force)
+    shift = shift_named(Calendar(settings.plant), query.day, query.shift, time.time())
+    if query.area and query.area not in (areas := _areas(settings)):
         known = ", ".join(map(shown, areas)) or "none"
         raise ReportError(f"there is no area {shown(query.area)}; there are {known}")
-    settings_of = LineSettingsLookup(worker.settings)
+    settings_of = LineSettingsLookup(settings)
     wants = (lambda line: settings_of(line).area == query.area) if query.area else None
     return await asyncio.to_thread(read_summary, worker, shift, wants)
 
@@ -121,7 +122,7 @@ async def get_control_charts(request: web.Request, query: ControlQuery) -> Contr
 @routes.get("/api/board/plant")
 async def get_choices(request: web.Request) -> Choices:
     """The plant's zone, shifts, areas and keys. Its form may change with the board."""
-    settings = request.app[CONTEXT].worker.settings
+    settings = await asyncio.to_thread(request.app[CONTEXT].worker.settings_in_force)
     calendar = Calendar(settings.plant)
     mappings = [settings.input, *map(settings.input.for_topic, settings.input.topics)]
     tags = sorted({tag for mapping in mappings for tag in mapping.tags or ()})
@@ -135,10 +136,11 @@ def _areas(settings: Settings) -> list[str]:
 
 
 def _report(worker: Worker, question: Question) -> Report:
+    settings = worker.settings_in_force()
     with worker.archive.reading() as snapshot:
         return make_report(
             snapshot,
-            worker.settings,
+            settings,
             question,
             time.time(),
             complete_from_s=snapshot.complete_from_s,

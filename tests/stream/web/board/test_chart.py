@@ -11,6 +11,7 @@ from zoneinfo import ZoneInfo
 import numpy as np
 import pytest
 
+from defectwatch.analysis.calendar import Calendar
 from defectwatch.controls import Reset
 from defectwatch.engine.plant import Plant
 from defectwatch.settings.load import parse_settings
@@ -18,6 +19,7 @@ from state.sqlite_store import SqliteStore
 from state.store import StoreUnavailableError
 from stream.publish.archiver import QueueArchiver
 from stream.publish.sink import Sink
+from stream.shift_summary import read_summary
 from stream.sources.source import Batch, Parcel
 from stream.update.updater import Updater
 from stream.view import View
@@ -28,6 +30,7 @@ from stream.web.board.report import Report
 from stream.web.board.series import Window
 from stream.web.context import Context
 from stream.worker import Worker
+from tests.harness.parts import updater_of
 from tests.harness.plant_data import read
 from tests.stream.web.board.using import lot
 
@@ -242,3 +245,12 @@ def test_without_the_archive_there_is_still_a_curve(monkeypatch, hangs, said):
     page = board.page("hour")
     over.set()
     assert (page.observed.trouble, bars(page), len(page.curve.x)) == (said, [], 30)
+
+
+def test_areas_are_those_of_the_worker_that_started_last():
+    board = Board()
+    board.send(lots(time.time() - 600, time.time(), 60))
+    updater_of(board.worker.store, parse_settings({"lines": {"a": {"area": "presses"}}}))
+    assert board.page().tile.area == "presses"
+    shift = Calendar(board.settings.plant).last_shift(time.time() + DAY_S - 300)
+    assert [row["area"] for row in read_summary(board.worker, shift, None).areas] == ["presses"]

@@ -22,7 +22,7 @@ class Family(NamedTuple):
 
     make: Callable[[float, float], Any]  # from the knob and a subgroup's expected defects
     knobs: tuple[float, ...]
-    sides: int  # one that also reports falls has only half its false alerts held against it
+    is_two_sided: bool  # then its reports of a fall are not held against it
     is_in_counts: bool  # so that its knob must grow with the lots' variance
 
 
@@ -36,8 +36,8 @@ def _adwin(knob: float, expected: float) -> Any:
 
 
 FAMILIES = {
-    "PageHinkley": Family(_page_hinkley, (5.0, 8.0, 11.0), sides=1, is_in_counts=True),
-    "ADWIN": Family(_adwin, (0.5, 1.5, 3.0), sides=2, is_in_counts=False),
+    "PageHinkley": Family(_page_hinkley, (5.0, 8.0, 11.0), is_two_sided=False, is_in_counts=True),
+    "ADWIN": Family(_adwin, (0.5, 1.5, 3.0), is_two_sided=True, is_in_counts=False),
 }
 
 
@@ -64,10 +64,10 @@ class Rival:
         for knob in knobs:
             warm, stream, found = self._warm_ones(knob), iter(counts), 0
             # Starting afresh after an alert would add the false alerts of a cold start.
-            while self._first_alert(next(warm), stream):
-                found += 1
+            while read := self._first_alert(next(warm), stream):
+                found += read > 0
             alerts.append(found + 0.5)
-        between = np.log(self.family.sides * len(counts) * self.expected / np.array(alerts))
+        between = np.log(len(counts) * self.expected / np.array(alerts))
         slope, at_zero = np.polyfit(knobs, between, 1, w=np.sqrt(alerts))
         return [(math.log(aim) - at_zero) / slope for aim in aims]
 
@@ -75,6 +75,7 @@ class Rival:
         """Mean expected defects from the change to the alert.
 
         The change comes at the start of a subgroup, which favours the detector a little.
+        So does counting a report of a fall.
         """
         warm = self._warm_ones(knob)
         found: list[int] = []
@@ -82,7 +83,7 @@ class Rival:
             detector = next(warm)
             if not self._first_alert(detector, self._steady(LEAD_IN_DEFECTS)):
                 blocks = map(self._counts, self.scenario.after(self.rng, change))
-                found.append(self._first_alert(detector, chain.from_iterable(blocks)))
+                found.append(abs(self._first_alert(detector, chain.from_iterable(blocks))))
         return float(np.mean(found)) * self.expected
 
     def _counts(self, defects: Defects) -> list[int]:
@@ -105,9 +106,11 @@ class Rival:
                 return detector
 
     def _first_alert(self, detector: Any, counts: Iterable[int]) -> int:
-        """How many subgroups it takes to report a change; 0 if there is no report."""
+        """How many subgroups it takes to report a rise, or minus that for a fall; else 0."""
+        is_two_sided = self.family.is_two_sided
         for read, count in enumerate(counts, 1):
+            before = is_two_sided and detector.estimation
             detector.update(count)
             if detector.drift_detected:
-                return read
+                return -read if is_two_sided and detector.estimation < before else read
         return 0

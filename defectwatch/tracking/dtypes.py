@@ -38,6 +38,7 @@ OBSERVE, RETUNE, CLOSE, SUMMARISE = range(4)
 
 MAX_RUNS = 12
 MAX_BLOCKS = 12
+WORST_LOTS = 12
 
 # The changes that are watched for, as factors of the baseline's odds.
 RISES = (1.25, 1.6, 2.3, 4.0, 9.0, 40.0)
@@ -72,21 +73,23 @@ BLOCK = np.dtype(
 )
 
 # Of the lots' own rates about the baseline, on the log-odds scale (Gamma: log).
-MOMENTS = np.dtype(_floats("weight square cube"))
+MOMENTS = np.dtype([(name, "<f4") for name in ("weight", "square", "cube")])
 
 EPISODE = np.dtype([*_integers("opened_seq cause_seq since_seq"), *_floats("since_time_s")])
 
 TRACK = np.dtype(
     [
         # A pass touches these fields only, so they share a few cache lines.
-        *_integers("model seq"),
+        *_small("model run_count"),
+        ("late_since_cause", "<i4"),
+        *_integers("seq"),
         *_floats("time_s size size_rest"),
         *_floats("pool pool_room"),  # clean size not yet in `runs`, and how much may wait
         *_integers("pool_seq"),
         *_floats("pool_time_s"),
         *_floats("prior_a prior_b count count_rest"),
         *_floats("late_count late_size"),  # the part of the totals that steers nothing
-        *_integers("run_count first_seq"),
+        *_integers("first_seq"),
         *_floats("first_time_s"),
         *_floats("mean variance"),  # of `runs`
         *_floats("baseline_a baseline_b"),  # everything since the last shift, but outliers
@@ -98,19 +101,22 @@ TRACK = np.dtype(
         *_integers("clean_seq"),
         *_floats("clean_time_s"),
         *_integers("cause_seq cause_last_seq"),
-        *_floats("variation power"),  # the model of a lot
+        *_floats("variation"),  # with `power`, the model of a lot
+        ("power", "<f4"),
+        ("lots_scored", "<f4"),  # the weight of the lots behind it
         ("moments", MOMENTS),  # of all lots learned from
         ("calm_moments", MOMENTS),  # as they were before any shift that may be under way
         *_floats("correlation"),  # that the lots in `runs` are discounted by
-        *_floats("lots_scored lots_size lots_seen"),  # their weight, typical size and whole size
+        *_floats("lots_size lots_seen"),  # their typical size and whole size
         ("outlier_counts", "<f4", (2,)),  # the last two, which are not in the baseline
         ("outlier_sizes", "<f4", (2,)),
+        ("worst", "<f4", (WORST_LOTS,)),  # the highest scores of lots, highest first
+        ("worst_of", "<f4"),  # so many lots
         ("since_outlier", "<f4"),  # lots
         ("lots_waited", "<f4"),  # for the evidence of a shift to blow over
         ("recent_shifts", "<f4"),  # fades as lots go by
         ("undo_weight", "<f4"),  # of the oldest run, at which the last shift did not last
         ("evidence", "<f4", (len(RISES + FALLS),)),
-        ("late_since_cause", "<i4"),
         *_small("firing cause_rules cause_direction shift_direction"),
         *_small("outliers"),  # what is to become of those two
         *_small("repair block_count watches_drift"),

@@ -2,7 +2,7 @@
 
 import math
 
-from defectwatch.tracking import variation
+from defectwatch.tracking import variation, worst_lots
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.conjugate import mean_of, normal_cdf, score_above
 from defectwatch.tracking.dtypes import (
@@ -22,7 +22,6 @@ ORDINARY, MOVED, OUTLYING, FREAK = range(4)
 FREAK_SHARE = 0.01
 
 FEW_LOTS = 2.5  # with less behind the variation, nothing is known of what is usual
-CHANCE_LOTS = 16.0  # after this many lots, chance alone can double their variance
 STUDENT_LOTS = 5.5
 SKEWED_LOTS = 40.0
 TAIL_GROWTH = 0.38  # past a power of 2, this fits a gamma tail to the heavier one
@@ -43,10 +42,7 @@ def _lot_tail(beta: float, a: float, b: float, count: float, size: float) -> flo
 def _likely_discount(track: Track, rate: float, count: float, size: float) -> float:
     """For judging one lot. Variation that may be chance is left out."""
     beta, lots = beta_of(track), max(track.lots_scored, 1.0)
-    expected, shown = rate * (1 - beta * rate) * track.lots_size, track.variation
-    by_chance = CHANCE_LOTS / (lots * min(expected, 1.0) * expected)
-    shown *= 1 - (by_chance / shown) ** 2 if shown > by_chance else 0.0
-    found = variation.correlation(track, shown, rate)
+    found = variation.correlation(track, track.variation * variation.sure_share(track, rate), rate)
     if count > rate * size:  # as Student's t is wider than the normal, with few lots behind it
         # A skewed factor shows its whole variance only in rare lots.
         skewed = SKEWED_LOTS * min(found * (1 - beta * rate) / rate, 1.0)
@@ -78,6 +74,16 @@ def _tail_under(track: Track, a: float, b: float, count: float, size: float) -> 
 
 
 @compiled
+def _is_beyond_the_worst(track: Track, count: float, size: float, allowed: float) -> bool:
+    """However alike the worst lots are, this one must be more than chance for the likeliest run."""
+    if count < MIN_DEFECTS or not worst_lots.is_beyond(track, count, size, allowed):
+        return False
+    beta, run = beta_of(track), likeliest(track, 0.0, math.inf)
+    is_high = count > mean_of(beta, run.a, run.b) * size
+    return is_high and _lot_tail(beta, run.a, run.b, count, size) < allowed
+
+
+@compiled
 def judge_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: float) -> int:
     """Judge a lot before it is folded in, and return the verdict."""
     beta, a, b = beta_of(track), track.baseline_a, track.baseline_b
@@ -91,6 +97,9 @@ def judge_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: 
             verdict = MOVED
             if tail < allowed:
                 verdict = FREAK if tail < FREAK_SHARE * allowed else OUTLYING
+        elif _is_beyond_the_worst(track, count, size, allowed):
+            verdict = OUTLYING
+        worst_lots.note(track, count, size)
     if verdict >= OUTLYING and is_on(tuning, OUTLIER):
         if count > usual * size:
             signal = fire(track, outbox, OUTLIER, 1, track.seq, track.time_s)

@@ -6,7 +6,7 @@ whether they stand alone, begin a shift or are a habit.
 """
 
 from defectwatch.events import BETA
-from defectwatch.tracking import evidence, mixture, variation
+from defectwatch.tracking import evidence, mixture, variation, worst_lots
 from defectwatch.tracking.compiling import compiled
 from defectwatch.tracking.dtypes import Outbox, Track, Tuning
 from defectwatch.tracking.lot_rules import FREAK, ORDINARY, OUTLYING, judge_lot
@@ -119,10 +119,14 @@ def take_in_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size
     if _may_be_blind(track, count):
         variation.reweigh(track, variation.usual_rate(track))
         return False
-    is_calm = evidence.is_calm(track, tuning) or track.lots_waited > MAX_WAIT_LOTS
+    # A rise takes several small lots to show, so until lots surely vary, a high one may begin it.
+    rate = variation.usual_rate(track)
+    may_be_rising = rate * size < min(count, MIN_DEFECTS) and not variation.sure_share(track, rate)
+    is_calm = evidence.is_calm(track, tuning) and not may_be_rising
+    is_calm |= track.lots_waited > MAX_WAIT_LOTS
     track.lots_waited = 0.0 if is_calm else track.lots_waited + age
     is_far_more = is_calm and _settle_outliers(track)
-    may_be_shifting = track.outliers != NONE and not is_calm
+    may_be_shifting = (may_be_rising or track.outliers != NONE) and not is_calm
     if is_unsettled or (track.moments.weight < YOUNG_LOTS and not may_be_shifting):
         is_far_more |= _adopt(track, _learn(track, count, size))
     else:
@@ -134,4 +138,5 @@ def take_in_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size
     if is_far_more:
         mixture.keep_only_baseline(track)
         evidence.forget(track)
+        worst_lots.forget(track)
     return False

@@ -68,7 +68,9 @@ def _learn(track: Track, tuning: Tuning, outbox: Outbox, count: float, size: flo
         if count and track.baseline_b:
             # Lots vary more at a higher rate, so a high one says less than its discount allows.
             factor = variation.skew(track, count, size)
-            trust, kept = factor ** ((1 - track.power) / 3), 1 / factor if is_outlier else 1.0
+            sure = variation.sure_share(track, variation.usual_rate(track))
+            trust = factor ** (sure * (1 - track.power) / 3)
+            kept = 1 / factor if is_outlier else 1.0
     if count == 0 and _pool(track, math.inf if is_outlier else size / discount):
         return False
 

@@ -9,8 +9,6 @@ where defects come in clumps of one size, 2 for a gamma factor and about 3 for a
 says how far a high lot can stray by chance.
 """
 
-import math
-
 import numpy as np
 
 from defectwatch.tracking.compiling import compiled
@@ -22,10 +20,12 @@ from defectwatch.tracking.signals import MIN_DEFECTS
 MEMORY_LOTS = 400  # a lot that expects under one defect ages the rest by that much only
 EARLY_VARIATION = 0.03  # assumed before the first lots, and gone after a dozen
 CAUTION_LOTS = 4.0  # after this many, the variation is taken as twice what they show
+CHANCE_LOTS = 16.0  # after this many lots, chance alone can double their variance
 RESUMED_LOTS = 100.0  # the weight of a variation that comes without the moments behind it
 TAKEN_OVER_LOTS = 20.0  # the same from format 1, whose tracker often learned too little
 FIRST_POWER, FIRST_POWER_LOTS = 3.0, 100.0  # assumed, and with the weight of so many lots
 MAX_POWER = 3.15
+MAX_MOMENT = 1e38  # that a track has room for
 REWEIGH_RATIO = 1.04
 
 
@@ -50,6 +50,14 @@ def cautious_correlation(track: Track, rate: float) -> float:
     return correlation(
         track, track.variation * (1 + CAUTION_LOTS / max(track.lots_scored, 1)), rate
     )
+
+
+@compiled
+def sure_share(track: Track, rate: float) -> float:
+    """How much of the variation is more than chance could have shown."""
+    expected = rate * (1 - beta_of(track) * rate) * track.lots_size
+    by_chance = CHANCE_LOTS / (max(track.lots_scored, 1.0) * min(expected, 1.0) * expected)
+    return float(1 - (by_chance / track.variation) ** 2) if track.variation > by_chance else 0.0
 
 
 @compiled
@@ -106,7 +114,7 @@ def _take_over(track: Track) -> None:
     track.correlation = correlation(track, track.variation, rate)
     moments.weight = track.lots_scored = moments.weight or min(track.lots_scored, TAKEN_OVER_LOTS)
     moments.square = track.variation / (1 + beta_of(track) * track.variation * rate * (1 - rate))
-    moments.cube = FIRST_POWER * moments.square**2
+    moments.cube = min(FIRST_POWER * moments.square * moments.square, MAX_MOMENT)
     track.calm_moments = moments
 
 
@@ -142,7 +150,7 @@ def learn(track: Track, count: float, size: float) -> None:
     old = (1 - moved / new) * (1 + beta * moved / (1 - beta * new))
     square = (1 - share) * moments.square * old**2 + share * square / (1 - beta / size) / scale**2
     cube = (1 - share) * moments.cube * old**3 + share * cube / scale**3
-    if scale > 0 and math.isfinite(square + cube):
+    if scale > 0 and abs(square) + abs(cube) < MAX_MOMENT:
         # It may go a little below 0, or chance alone would lift its average.
         moments.square, moments.cube = max(square, -0.5 / (scale * track.lots_size)), cube
 

@@ -248,3 +248,14 @@ def test_a_young_line_that_jumps_has_shifted_and_does_not_merely_vary():
     assert (line.summaries([1, 0, 2, 1], 100)["lot_variation"] < 0.2).all()
     assert set(rules(line.fired([9, 8], 100))) >= {"outlier", "shift_up", "limit"}
     assert rules(line.fired([9, 8, 9], 100)) == ["bad_lot"] * 3
+
+
+@pytest.mark.parametrize(("before", "most"), [(4, 3.0), (12, 3.0), (40, 2.5)])
+def test_a_jump_in_early_small_lots_soon_opens_the_limit(fresh, before, most):
+    delays = []
+    for _ in range(300):
+        line = Line(limit=0.02)
+        line.feed(fresh.binomial(100, 0.01, before), 100)
+        fired = line.fired(fresh.binomial(100, 0.08, 40), 100)
+        delays.append(next((a.seq - before for a in fired if a.rule == "limit"), 40))
+    assert np.mean(delays) <= most

@@ -11,6 +11,7 @@ from benchmarks.detection.scenarios import (
     LOTS,
     POISSON_VARYING,
     RAMP,
+    SKEWED,
     SPIKY,
     VARYING,
     Scenario,
@@ -74,7 +75,7 @@ def test_on_items_jumps_and_the_ramp_take_little_longer_than_for_a_told_cusum(fr
 
 def test_on_lots_a_rise_is_found_sooner_than_by_laney_an_ewma_or_river(fresh):
     effort, ratios = compare.Effort(1e6, 400), []
-    for scenario in (LOTS, VARYING, POISSON_VARYING):
+    for scenario in (LOTS, VARYING, POISSON_VARYING, SKEWED):
         result = compare.run_ours(scenario, fresh, effort)
         compare.add_charts(result, fresh, effort)
         compare.add_river(result, fresh, effort)
@@ -83,3 +84,10 @@ def test_on_lots_a_rise_is_found_sooner_than_by_laney_an_ewma_or_river(fresh):
         ratios.append([ours / result.mean_delay("any", rival) for rival in rivals])
     assert np.max(ratios) <= 1.15
     assert (np.log(ratios).mean(axis=0) < 0).all()
+
+
+def test_taller_spikes_are_found_about_as_soon_as_by_laney(fresh):
+    effort = compare.Effort(2e6, 600)
+    result = compare.run_ours(SPIKY, fresh, effort)
+    compare.add_charts(result, fresh, effort)
+    assert result.ratio("any", compare.OURS, compare.LANEY) <= 1.15

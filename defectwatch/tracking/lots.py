@@ -16,6 +16,7 @@ HABIT_LOTS = 60  # outliers this close together are a habit
 HABIT_SHIFTS = 2.5  # and so are more shifts to and fro than this, in about as many lots
 MAX_WAIT_LOTS = 15  # a shift that takes longer to show is too small to pass for variation
 YOUNG_LOTS = 10  # until then, lots that differ are likelier to vary than to have shifted
+SMALL_LOT_DEFECTS = 15  # with more, a lot is large, however few the line has had before
 BLIND_DEFECTS = 7.0  # with so many missing, the inspection may have failed
 FAR_MORE_VARIED = 0.5  # a fall in the worth of a lot that makes the runs' weights worthless
 
@@ -121,7 +122,8 @@ def take_in_lot(track: Track, tuning: Tuning, outbox: Outbox, count: float, size
         return False
     # A rise takes several small lots to show, so until lots surely vary, a high one may begin it.
     rate = variation.usual_rate(track)
-    may_be_rising = rate * size < min(count, MIN_DEFECTS) and not variation.sure_share(track, rate)
+    is_small = rate * size < MIN_DEFECTS and count < SMALL_LOT_DEFECTS
+    may_be_rising = is_small and count > rate * size and not variation.sure_share(track, rate)
     is_calm = evidence.is_calm(track, tuning) and not may_be_rising
     is_calm |= track.lots_waited > MAX_WAIT_LOTS
     track.lots_waited = 0.0 if is_calm else track.lots_waited + age

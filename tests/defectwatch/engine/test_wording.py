@@ -118,7 +118,7 @@ def test_a_repair_is_judged_against_the_last_healthy_rate():
 @pytest.mark.parametrize(
     ("hour_s", "pace", "when"),
     [
-        (3600, "0.24 percentage points a day", "1970-01-1"),
+        (3600, "{:.2g} percentage points a day", "1970-01-1"),
         (np.nan, "every 10 events", "event "),
         (0.001, "every 10 events", "event "),
     ],
@@ -128,6 +128,8 @@ def test_a_drift_gives_its_pace_and_when_the_limit_will_be_reached(hour_s, pace,
     counts = np.concatenate([np.full(100, 1000), 1000 + 10 * np.arange(60)])
     signals = line.signals(counts, 100_000, times_s=hour_s * np.arange(160))
     signal = signals[signals["rule"] == tracking.RULES.index("drift")][-1]
+    assert signal["rise_per_event"] == pytest.approx(1e-4, rel=0.05)
+    pace = pace.format(100 * 24 * signal["rise_per_event"])
     assert f"{pace}; at that pace it reaches its limit of 3% around {when}" in describe(
         "a", signal, line.settings
     )

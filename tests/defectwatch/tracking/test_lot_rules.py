@@ -259,3 +259,7 @@ def test_a_jump_in_early_small_lots_soon_opens_the_limit(fresh, before, most):
         fired = line.fired(fresh.binomial(100, 0.08, 40), 100)
         delays.append(next((a.seq - before for a in fired if a.rule == "limit"), 40))
     assert np.mean(delays) <= most
+
+
+def test_large_lots_are_not_taken_for_small_ones_because_the_first_were_clean():
+    assert Line().fired([0, 0, 60], 7000) == []

@@ -39,4 +39,4 @@ def _suggestion(worker: Worker, query: SuggestQuery) -> str:
     period = calendar.period(from_=query.from_, to=query.to, now_s=time.time())
     with worker.archive.reading() as snapshot:
         history = history_of(snapshot, period)
-    return suggest(history, worker.settings, query.false_alerts)
+    return suggest(history, worker.settings_in_force(), query.false_alerts)

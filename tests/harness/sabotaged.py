@@ -7,6 +7,7 @@ import time
 
 from msgspec import structs
 
+from state import keys
 from state.redis_store import RedisStore
 from state.store import StoreUnavailableError
 from stream.cli.main import main
@@ -45,7 +46,11 @@ def around(owner, method, when=lambda *_: True, before=None, after=None):
 
 
 def has_alerts(_, commit):
-    return bool(commit.enqueues)
+    return any(enqueue.queue == keys.OUTBOX for enqueue in commit.enqueues)
+
+
+def of_outbox(_, queue, *__):
+    return queue == keys.OUTBOX
 
 
 def sends(topic):
@@ -82,7 +87,8 @@ FAULTS = {
     "kill-after-commit": lambda: around(RedisStore, "commit", has_alerts, after=die),
     "kill-in-transaction": lambda: around(Output, "send", sends("alerts"), die_in_transaction),
     "kill-after-alerts": lambda: around(Output, "send", sends("alerts"), after=die),
-    "kill-after-clearing": lambda: around(RedisStore, "remove", after=die),
+    "kill-after-clearing": lambda: around(RedisStore, "remove", of_outbox, after=die),
+    "kill-after-tallies": lambda: around(Output, "send", sends("tallies"), after=die),
     "kill-after-estimates": lambda: around(Output, "send", sends("estimates"), after=die),
     "freeze-before-commit": lambda: around(RedisStore, "commit", has_alerts, before=freeze),
     "freeze-before-estimates": lambda: around(Output, "send", sends("estimates"), before=freeze),

@@ -11,7 +11,8 @@ from tests.servers.process import wait_until
 
 
 def test_two_workers_give_what_replay_gives_also_when_one_is_killed(kafka, redis_url, tmp_path):
-    events = plant_data.make_events(400_000, lines=50)
+    # In the past, or the service would rightly note that the clock is ahead, as `replay` cannot.
+    events = [e | {"ts": e["ts"] - 1e8} for e in plant_data.make_events(400_000, lines=50)]
     (tmp_path / "events.jsonl").write_text("".join(json.dumps(e) + "\n" for e in events))
     (tmp_path / "limits.toml").write_text(plant_data.LIMITS)
     replay = run("replay", "events.jsonl", "--config", "limits.toml", "--json", cwd=tmp_path)

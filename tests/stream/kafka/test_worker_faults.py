@@ -88,7 +88,8 @@ def test_workers_join_and_leave_under_load_and_are_soon_taken_over(deployment):
         wait_until(lambda: leaver.events, "the leaver to count")
         started_s = time.monotonic()
         leave()
-        before = deployment.store.offsets()
+        offsets = deployment.store.offsets().items()
+        before = {part: at for part, at in offsets if part.startswith(deployment.topic)}
         wait_until(lambda: not before.items() & deployment.store.offsets().items(), "all to move")
         return time.monotonic() - started_s
 

@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from msgspec import Struct
 from numpy.typing import NDArray
+from scipy.ndimage import median_filter
 
 from defectwatch.engine.history import POINT, TIERS
 from defectwatch.records import Action, Alert, Estimate
@@ -23,6 +24,8 @@ SHORTEST_DAY_S = DAY_S - 3600
 # A pause is a gap if it is this many times the line's usual one, and wide enough to see.
 GAP_PAUSES = 8
 GAP_SHARE = 1 / 150
+_NEIGHBOURS = 15  # pauses, which tell the pace around one of them
+_LATEST = 31  # pauses, which tell the present pace
 _PEAK = 1.5  # times the usual rate, which a peak's whole interval is above
 LONGEST_STEP_S = 2 * TIERS[-1].step_s
 
@@ -67,11 +70,20 @@ def judged(record: Estimate | Alert) -> tuple[float, float, float] | None:
 
 
 def longest_usual_pause_s(points: Points) -> float:
-    """Events that share a time, as those of one date do, have no pause between them."""
-    pauses_s = points["quiet_s"][points["quiet_s"] > 0].tolist()
+    """At the line's present pace. Events that share a time have no pause between them."""
+    pauses_s = points["quiet_s"][points["quiet_s"] > 0][-_LATEST:].tolist()
     # With this among them, a line's only pause is not taken for its usual one.
     least_s = DAY_S if min(pauses_s, default=0) >= SHORTEST_DAY_S else 0
     return GAP_PAUSES * float(statistics.median_low([least_s, *pauses_s]))
+
+
+def _ends_long_pause(points: Points) -> NDArray[np.bool_]:
+    """Each is held against its neighbours, as old points may be of lots and new ones of items."""
+    quiet_s = points["quiet_s"]
+    longest_s, paused = np.full(len(points), longest_usual_pause_s(points)), quiet_s > 0
+    if paused.sum() >= _NEIGHBOURS:
+        longest_s[paused] = GAP_PAUSES * median_filter(quiet_s[paused], _NEIGHBOURS, mode="mirror")
+    return np.asarray(quiet_s > longest_s)
 
 
 def shortest_gap_s(points: Points, window: Window) -> float:
@@ -87,8 +99,8 @@ def thin(points: Points, most: int, axis: Axis = "seq") -> Points:
     firsts = np.flatnonzero(np.diff(bucket, prepend=-1))
     peaks = np.lexsort((-points["lower"], bucket))[firsts]
     peaks = peaks[points["lower"][peaks] > _PEAK * np.median(points["mean"][firsts])]
-    pauses = np.argsort(-points["quiet_s"])[: most // 4]
-    pauses = pauses[points["quiet_s"][pauses] > longest_usual_pause_s(points)]
+    pauses = np.flatnonzero(_ends_long_pause(points))
+    pauses = pauses[np.argsort(-points["quiet_s"][pauses])[: most // 4]]
     kept = np.concatenate([firsts, peaks, pauses, np.maximum(pauses - 1, 0), [len(points) - 1]])
     return points.take(np.unique(kept))
 
@@ -143,7 +155,7 @@ def _ends_gap(points: Points, window: Window) -> NDArray[np.bool_]:
     if window.axis == "seq":
         return np.zeros(len(points), bool)
     times_s = points["time_s"]
-    ends = points["quiet_s"] > shortest_gap_s(points, window)
+    ends = _ends_long_pause(points) & (points["quiet_s"] > (window.end - window.start) * GAP_SHARE)
     # Where clocks disagree, the step from a slow one to a fast one is no pause.
     ordered = np.sort(times_s)
     half_s = points["quiet_s"].astype(float) / 2

@@ -1,6 +1,7 @@
 import math
 
 import numpy as np
+import pytest
 
 from defectwatch.engine.history import POINT
 from defectwatch.records import Alert, Current
@@ -27,6 +28,15 @@ def test_a_pause_breaks_the_curve():
     assert curve.gaps == [(590, 1800)]
     assert curve.x[19:23] == [570, 590, 1195, 1800]
     assert curve.upper[19:23] == [0.02, 0.02, None, 0.02]
+
+
+@pytest.mark.parametrize("old", [20, 190])
+def test_a_pause_is_held_against_the_pace_of_its_own_time(old):
+    hourly = points(*[(3600 * n, n, 1, 100, 3600) for n in range(-old, 0)])
+    line = steady([*range(0, 600, 30), *range(1800, 3001, 30)])
+    line["quiet_s"][20] = 1210
+    both = np.concatenate([hourly, line])
+    assert curve_of(both, Window("time_s", -30_000, 3600)).gaps == [(590, 1800), (3000, 3600)]
 
 
 def test_a_line_that_has_stopped_ends_in_a_gap():

@@ -27,6 +27,7 @@ class Cause(Struct, kw_only=True):
     cause: str
     line: str
     ts: str | None
+    is_carried_over: bool  # it was open when the time began
     rules: list[Rule]
     message: str
     alerts: int
@@ -37,11 +38,12 @@ class Cause(Struct, kw_only=True):
 
 
 def causes_of(
-    records: Sequence[Alert | Action], end_s: float
+    records: Sequence[Alert | Action], start_s: float, end_s: float
 ) -> tuple[list[Cause], list[Reaction]]:
-    """The causes that fired before `end_s`, gravest first; and that time's other reactions.
+    """The causes that fired before `end_s`, gravest first; and other reactions since `start_s`.
 
-    Records after `end_s` tell only what became of those causes.
+    Records before `start_s` are of alerts that were still open then. Those after `end_s` tell only
+    what became of the causes.
     """
     of_lines: defaultdict[str, list[Alert | Action]] = defaultdict(list)
     for record in records:
@@ -55,14 +57,16 @@ def causes_of(
         for alert in its:
             if isinstance(alert, Alert) and alert.state == "firing" and _time_s(alert) < end_s:
                 fired[alert.cause].append(alert)
-        causes += [_cause(alerts, its[its.index(alerts[0]) :]) for alerts in fired.values()]
+        causes += [_cause(each, its[its.index(each[0]) :], start_s) for each in fired.values()]
     causes.sort(key=lambda cause: (GRAVEST_FIRST.index(cause.rules[0]), _time_s(cause)))
     told = {reaction for cause in causes for reaction in cause.reactions}
-    made = [_reaction(r) for r in records if isinstance(r, Action) and _time_s(r) < end_s]
+    made = [
+        _reaction(r) for r in records if isinstance(r, Action) and start_s <= _time_s(r) < end_s
+    ]
     return causes, [reaction for reaction in made if reaction not in told]
 
 
-def _cause(fired: list[Alert], since: list[Alert | Action]) -> Cause:
+def _cause(fired: list[Alert], since: list[Alert | Action], start_s: float) -> Cause:
     first, gravest = fired[0], min(fired, key=lambda alert: GRAVEST_FIRST.index(alert.rule))
     standing = {alert.episode for alert in fired if alert.rule not in ONE_OFF_RULES}
     resolved = [
@@ -74,6 +78,7 @@ def _cause(fired: list[Alert], since: list[Alert | Action]) -> Cause:
         cause=first.cause,
         line=first.line,
         ts=first.ts,
+        is_carried_over=_time_s(first) < start_s,
         rules=sorted({alert.rule for alert in fired}, key=GRAVEST_FIRST.index),
         message=gravest.message,
         alerts=len(fired),

@@ -84,7 +84,11 @@ def summarise(
     complete_from_s: float | None = None,
     wants: Callable[[str], bool] | None = None,
 ) -> Summary:
-    """Of the lines that it `wants`. `records` run from its start to REACTIONS_WITHIN_S after it."""
+    """Of the lines that it `wants`.
+
+    `records` are the alerts that were open at its start, with their acknowledgements, and all
+    from then to REACTIONS_WITHIN_S after its end.
+    """
     calendar, lines = Calendar(settings.plant), None
     if wants:
         known = {line for model in MODEL_NAMES.values() for line in source.names.of_kind(model)}
@@ -97,7 +101,7 @@ def summarise(
     types = report_rows(
         source, settings, period, ["line", "defect_type"], [r["line"] for r in worst]
     )
-    causes, other_reactions = causes_of(records, shift.end_s)
+    causes, other_reactions = causes_of(records, shift.start_s, shift.end_s)
     earlier = next(calendar.shifts_begun(shift.start_s - 1))
     later = calendar.shifts_between(shift.end_s, min(now_s + 1, shift.end_s + 8 * 86_400))
     until_s = shift.end_s + REACTIONS_WITHIN_S

@@ -17,14 +17,18 @@ _NOTE_CHARS = 120
 
 
 def summary_message(summary: Summary, calendar: Calendar, board_url: str | None) -> Message:
+    def shown(ts: str | None, form: str) -> str:
+        return f"{calendar.shown(datetime.fromisoformat(ts).timestamp()):{form}}" if ts else ""
+
     def clock(ts: str | None) -> str:
-        return f"{calendar.shown(datetime.fromisoformat(ts).timestamp()):%H:%M}" if ts else ""
+        return shown(ts, "%H:%M")
 
     def cause_line(cause: Cause) -> str:
         states = {"open": ", still open", "resolved": f", resolved {clock(cause.resolved_ts)}"}
         reactions = [*map(_reaction, cause.reactions[-2:]), "Nobody reacted." * cause.is_unattended]
         what = f"{cause.line}: {cause.rules[0]}{states.get(cause.state, '')}"
-        return " ".join([f"- {clock(cause.ts)} {what}.", *reactions]).strip()
+        when = shown(cause.ts, "Since %Y-%m-%d %H:%M," if cause.is_carried_over else "%H:%M")
+        return " ".join([f"- {when} {what}.", *reactions]).strip()
 
     lines = [f"{clock(summary.start)} to {clock(summary.end)}, {summary.timezone}."]
     lines += [_total(row) for row in summary.totals] or ["Nothing was counted."]

@@ -6,6 +6,7 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from defectwatch.analysis.calendar import Calendar
+from defectwatch.analysis.reactions import causes_of
 from defectwatch.analysis.summary import shift_named, summarise
 from defectwatch.controls import Ack, Reset
 from defectwatch.engine.plant import Plant
@@ -128,6 +129,16 @@ def test_each_cause_has_its_own_reactions_even_after_the_shift():
     assert [c.line for c in summary.causes if c.is_unattended] == ["passed", "ignored"]
     (old,) = [cause for cause in summary.causes if cause.line == "yesterday"]
     assert ([r.by for r in old.reactions], summary.other_reactions) == (["night lead"], [])
+
+
+def test_an_earlier_shifts_acknowledgement_stays_with_its_open_alert():
+    night = Night()
+    night.run("old", -24, -6, 5)
+    night.run("old", -6, 9, 100)
+    night.ack("old", -3, "late lead")
+    (cause,), others = causes_of(night._records, START_S, START_S + 9 * HOUR_S)
+    assert (cause.is_carried_over, cause.state, others) == (True, "open", [])
+    assert [r.by for r in cause.reactions] == ["late lead"]
 
 
 def test_a_reset_with_no_alert_is_listed_too():

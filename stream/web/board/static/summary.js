@@ -77,6 +77,8 @@ function whatFired({ causes, cause_count: count, unattended, followed_until: unt
   ];
   const open = until ? `Still open at ${when(until)}` : "Still open";
   const states = (cause) => ({ open, resolved: `Resolved ${when(cause.resolved_ts)}` });
+  const began = (cause) =>
+    cause.is_carried_over ? `From before this shift: ${when(cause.ts)}` : when(cause.ts);
   const entry = (cause) =>
     html(
       "div",
@@ -85,7 +87,7 @@ function whatFired({ causes, cause_count: count, unattended, followed_until: unt
         "div",
         {},
         html("h3", {}, lineLink(cause.line, during), ` ${RULES[cause.rules[0]]}`),
-        html("p", {}, [when(cause.ts), states(cause)[cause.state]].filter(Boolean).join(" · ")),
+        html("p", {}, [began(cause), states(cause)[cause.state]].filter(Boolean).join(" · ")),
         html("p", { class: "muted" }, sentence(cause)),
       ),
       cause.reactions.length

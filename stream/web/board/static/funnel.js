@@ -53,7 +53,9 @@ export function funnelCard(funnel, width, at) {
 
 function plot({ model, lines, limits, sizes, centre }, listed, width, verdict) {
   const highest = lines.reduce((high, dot) => Math.max(high, dot.rate), 0);
-  const most = Math.max(highest, Math.min(2 * highest, limits.at(-1).upper.at(-1)));
+  // The inner limit always shows, as dots without one would seem to have passed a close test.
+  const [inner, outer] = limits.map(({ upper }) => Math.min(...upper));
+  const most = Math.max(highest, inner, Math.min(2 * highest, outer));
   const { x, y, ceiling, room, line, dot, words, draw } = frame(width, 1.1 * most, model);
   const [low, high] = [sizes[0], sizes.at(-1)].map(Math.log10);
   const share = (size) => (Math.log10(size) - low) / (high - low);

@@ -36,6 +36,7 @@ limit = 5
 FIRST_DAY = datetime(2026, 3, 1, 6, tzinfo=ZONE)
 FAULT = {"day": "2026-03-07", "shift": "night"}  # in which the clocks go forward
 LINES = {f"press-{n}": 7 + n for n in range(1, 8)} | {ODD: 10, "press-8": 70}
+UNLIKE = (20, 150, 700, 1500, 1750)
 WRITER = {"Authorization": "Bearer write"}
 
 
@@ -146,6 +147,13 @@ def test_a_report_by_any_keys_and_its_downloads_with_a_token(page, plant):
     assert f"{count:,}" in files["html"].read_text("utf-8")
     for path in ("report?format=csv", "summary", "funnel", "control-chart", "board/plant"):
         assert plant.get(f"/api/{path}").status == 401
+
+
+def test_the_funnel_of_a_few_unlike_lines_still_shows_an_upper_limit(page):
+    with Worker() as worker:
+        worker.send([lot(f"l{k}", k, 100_000, ts=FIRST_DAY.timestamp()) for k in UNLIKE])
+        visit(page, worker, view="report", month="2026-03")
+        expect(card(page, "Funnel plot").locator(".inner.limit")).to_have_count(2)
 
 
 def test_the_funnel_names_the_odd_line_and_leads_to_its_control_chart(page, plant):

@@ -76,6 +76,7 @@ class Contender(LocalServer):
 class Defectwatch(Contender):
     title = "defectwatch"
     settings = "[defaults]\nlimit = 0.02"
+    program: tuple[str, ...] = ("-m", "stream")
 
     def command(self) -> list[str]:
         (self.folder / "settings.toml").write_text(
@@ -84,7 +85,7 @@ class Defectwatch(Contender):
         port = free_port()
         self._http = urllib3.HTTPConnectionPool(HOST, port, retries=False, timeout=60)
         return [
-            *(sys.executable, "-m", "stream", "serve", "--config", "settings.toml"),
+            *(sys.executable, *self.program, "serve", "--config", "settings.toml"),
             *("--kafka", self.backlog.bootstrap, "--redis", self.redis_url),
             *("--deployment", self.name, "--port", str(port)),
         ]
@@ -98,6 +99,11 @@ class Defectwatch(Contender):
     def totals(self) -> Totals:
         estimates = self._http.request("GET", "/api/lines").json()
         return {e["line"]: (e["total"]["count"], e["total"]["size"]) for e in estimates}
+
+
+class WithoutArchive(Defectwatch):
+    title = "the same without its archive"
+    program = (str(PEERS / "without_archive.py"),)
 
 
 class Peer(Contender):
@@ -188,6 +194,7 @@ class PlainFaust(Peer):
 
 CONTENDERS: dict[str, type[Contender]] = {
     "defectwatch": Defectwatch,
+    "no-archive": WithoutArchive,
     "bare": Bare,
     "streams": KafkaStreams,
     "streams-2": KafkaStreamsTwoThreads,

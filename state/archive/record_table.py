@@ -7,6 +7,7 @@ from datetime import datetime
 import msgspec
 
 from defectwatch.records import Action, Alert
+from defectwatch.rules import ONE_OFF_RULES
 from defectwatch.tallies.names import without_nul
 from state.archive.database import Database
 
@@ -14,6 +15,16 @@ Record = Alert | Action
 
 _COLUMNS = "id type time_s line seq what state episode cause person why message record"
 _PAGE = 5000
+_LEFT_OPEN = f"""
+    WITH left_open AS (
+        SELECT min(id) AS id, min(cause) AS cause FROM alerts
+        WHERE time_s < ? AND rule NOT IN ({", ".join("?" * len(ONE_OFF_RULES))})
+        GROUP BY line, episode HAVING max(state) = 'firing')
+    SELECT record, time_s FROM alerts WHERE id IN (SELECT id FROM left_open)
+    UNION ALL
+    SELECT record, time_s FROM actions WHERE time_s < ? AND cause IN (SELECT cause FROM left_open)
+    ORDER BY time_s
+"""
 
 _decode = msgspec.json.Decoder(Record).decode
 
@@ -47,6 +58,10 @@ def read_records(
     if line is not None:
         query, asked = f"{query} AND line = ?", [*asked, without_nul(line)]
     return [_decode(text) for (text,) in database.rows(f"{query} ORDER BY time_s, seq, id", *asked)]
+
+
+def read_left_open(database: Database, at_s: float) -> list[Record]:
+    return [_decode(text) for text, _ in database.rows(_LEFT_OPEN, at_s, *ONE_OFF_RULES, at_s)]
 
 
 def all_records(database: Database) -> Iterator[list[Record]]:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from defectwatch.tallies.names import Name, Names
 from defectwatch.tallies.table import Tallies
 from state.archive.database import Database
-from state.archive.record_table import Record, read_records
+from state.archive.record_table import Record, read_left_open, read_records
 from state.archive.tally_tables import read_blocks, read_rows
 
 _FEW_LINES = 4
@@ -68,3 +68,7 @@ class Snapshot:
         self, from_s: float | None = None, to_s: float | None = None, line: str | None = None
     ) -> list[Record]:
         return read_records(self.database, from_s, to_s, line)
+
+    def left_open(self, at_s: float) -> list[Record]:
+        """The alerts that had fired and not resolved by then, and their acknowledgements."""
+        return read_left_open(self.database, at_s)

@@ -80,7 +80,7 @@ def main(lines: int, lots: int, postgres: bool) -> None:
         totals = write_year(worker.folder / "year.csv", lines, lots)
         sending_s, _ = timed(worker, "send year.csv --history --config settings.toml")
         started_s = time.monotonic()
-        while (answer := worker.get("/api/report")).status == 503:
+        while (answer := worker.get("/api/report?by=")).status == 503:
             pass
         (row,) = [row for row in answer.json() if row["type"] == "row"]
         if (row["count"], row["size"]) != totals or worker.json("/api/alerts"):

@@ -16,7 +16,7 @@ from redis import Redis
 
 from benchmarks.throughput.backlog import PARTITIONS, Backlog, Totals, create_topics
 from tests.servers.maven import CACHE, class_path
-from tests.servers.process import HOST, LocalServer, clean_env, free_port, program
+from tests.servers.process import HOST, LocalServer, clean_env, free_port, program, without_pandas
 
 PEERS = Path(__file__).with_name("peers")
 
@@ -82,7 +82,7 @@ class Defectwatch(Contender):
         (self.folder / "settings.toml").write_text(
             f'{self.settings}\n[kafka]\ntopic = "{self.backlog.topic}"\n'
         )
-        port = free_port()
+        self.env, port = without_pandas(self.env), free_port()
         self._http = urllib3.HTTPConnectionPool(HOST, port, retries=False, timeout=60)
         return [
             *(sys.executable, *self.program, "serve", "--config", "settings.toml"),

@@ -35,7 +35,7 @@ class Deployment(ExitStack):
         self.store = self.enter_context(closing(RedisStore(redis_url, self.name)))
         self.workers = []
         self.sent = []
-        self.archived = None  # where that is more than the store has
+        self.archived = None  # where that is not what the store has
 
     def configure(self, settings):
         """For workers started from now on."""

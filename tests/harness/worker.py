@@ -6,7 +6,7 @@ import sys
 
 import urllib3
 
-from tests.servers.process import clean_env, wait_until
+from tests.servers.process import clean_env, wait_until, without_pandas
 from tests.servers.service import LocalService
 
 COMMAND = (sys.executable, "-m", "stream")
@@ -19,7 +19,7 @@ def run(*arguments, env=None, **options):
         capture_output=True,
         text=True,
         timeout=120,
-        env=clean_env() | (env or {}),
+        env=without_pandas(clean_env()) | (env or {}),
         **options,
     )
 

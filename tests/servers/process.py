@@ -38,6 +38,11 @@ def clean_env():
     }
 
 
+def without_pandas(env):
+    folders = [str(Path(__file__).with_name("without_pandas")), env.get("PYTHONPATH")]
+    return env | {"PYTHONPATH": os.pathsep.join(filter(None, folders))}
+
+
 def wait_until(condition, what, timeout_s=60):
     """Poll until `condition()` is true, and return its value."""
     deadline_s = time.monotonic() + timeout_s

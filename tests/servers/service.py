@@ -2,7 +2,7 @@
 
 import urllib3
 
-from tests.servers.process import HOST, LocalServer, clean_env, free_port
+from tests.servers.process import HOST, LocalServer, clean_env, free_port, without_pandas
 
 
 class LocalService(LocalServer):
@@ -13,7 +13,7 @@ class LocalService(LocalServer):
         port = free_port()
         self.url = f"http://{HOST}:{port}"
         self.arguments = list(arguments)
-        self.env = clean_env() | {"DEFECTWATCH_PORT": str(port), **(env or {})}
+        self.env = without_pandas(clean_env()) | {"DEFECTWATCH_PORT": str(port), **(env or {})}
 
     def command(self):
         return self.arguments

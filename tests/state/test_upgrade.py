@@ -93,6 +93,7 @@ def test_a_worker_of_the_last_release_stops_once_a_new_one_starts(released, kafk
         assert old.process.wait(60) == 2
         assert f"holds state in format {FORMAT}" in old.log
         deployment.produce(EVENTS[16_000:])
+        deployment.archived = EVENTS[8000:]  # it begins at the upgrade
         deployment.assert_exact(same_alerts=False)
         wait_until(lambda: new.events == 16_000, "the new worker to have counted all the rest")
 

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from defectwatch.events import Tick
 from defectwatch.settings.load import load_settings
+from state.archive.opening import open_archive
 from state.opening import open_store
 from stream import wiring
 from stream.service import Service
@@ -66,7 +67,7 @@ if __name__ == "__main__":
     options = dict(zip(sys.argv[2::2], sys.argv[3::2], strict=True))
     settings = load_settings(options["--config"])
     store = open_store(options["--redis"], None, settings.service.deployment)
-    parts = WorkerParts(settings, store)
+    parts = WorkerParts(settings, store, archive=open_archive("own.archive.db", settings.service))
     posts = wiring.from_http(parts)
     inputs = posts._replace(sources=[*posts.sources, ListSource(store)])
     outputs = wiring.to_topics(parts, wiring.connect_kafka(parts, options["--kafka"]))

@@ -38,7 +38,7 @@ def examine(
     kafka: str | None,
     redis: str | None,
     database: Path,
-    archive: str | None,
+    archive: str | None = None,
 ) -> Iterator[Finding]:
     try:
         settings = load_settings(config, deployment)

@@ -10,6 +10,7 @@ import tomllib
 import uuid
 from contextlib import closing
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from itertools import pairwise
 
 import pytest
 import redis
@@ -215,12 +216,13 @@ def test_asking_for_topic_ids_leaks_nothing_and_gives_the_ids_that_format_1_stor
     with closing(KafkaAdminClient(bootstrap_servers=broker.address)) as admin:
         (expected,) = admin.describe_topics([plant.topic])
     blocks = []
-    for _ in range(2):
+    for _ in range(5):
         for _ in range(500):
             assert plant.owner.describe([plant.topic])[plant.topic].id == str(expected["topic_id"])
         gc.collect()
         blocks.append(sys.getallocatedblocks())
-    assert blocks[1] - blocks[0] < 250
+    # A leak shows in every round, and what other tests' threads allocate only in some.
+    assert min(after - before for before, after in pairwise(blocks)) < 250
 
 
 def test_a_broker_without_topic_ids(redis_url, tmp_path):

@@ -16,7 +16,11 @@ def group_by(columns: Sequence[NDArray[Any]]) -> tuple[NDArray[np.intp], NDArray
         if keys * (high - low + 1) >= 2**62:
             key, keys = _numbered(key, keys)
         if high > low:
-            key, keys = key * (high - low + 1) + (column - low), keys * (high - low + 1)
+            # In place, as fresh memory costs more than the sums.
+            key *= high - low + 1
+            key += column
+            key -= low
+            keys *= high - low + 1
     group, groups = _numbered(key, keys)
     rows = np.empty(groups, np.intp)
     rows[group] = np.arange(length)
@@ -29,5 +33,5 @@ def _numbered(key: NDArray[np.intp], keys: int) -> tuple[NDArray[np.intp], int]:
         return group, len(found)
     is_used = np.zeros(keys, bool)  # several times as quick as sorting
     is_used[key] = True
-    numbers = np.cumsum(is_used)
-    return numbers[key] - 1, int(numbers[-1])
+    numbers = np.cumsum(is_used) - 1
+    return numbers[key], int(numbers[-1]) + 1

@@ -34,9 +34,7 @@ class Lots(NamedTuple):
     @classmethod
     def of(cls, runs: Sequence[Events], lines: list[str], line: NDArray[Any], now_s: float) -> Self:
         """`line` is each event's index into `lines`. One that has no time gets `now_s`."""
-        times_s = np.concatenate([run.time_s for run in runs])
-        times_s[np.isnan(times_s)] = UNDATED * QUARTER_S if np.isnan(now_s) else now_s
-        labels, label = [""], np.zeros(len(line), np.intp)
+        labels, label = [""], np.broadcast_to(np.intp(0), len(line))
         if any(run.label is not None for run in runs):
             each = [np.full(len(r), "", object) if r.label is None else r.label for r in runs]
             labels, label = distinct(np.concatenate(each).tolist())
@@ -49,7 +47,7 @@ class Lots(NamedTuple):
             defect_types,
             line,
             np.concatenate([run.model for run in runs]),
-            np.floor(times_s / QUARTER_S).astype(np.int32),
+            np.concatenate([_quarters(run.time_s, now_s) for run in runs]),
             label,
             np.concatenate([run.count for run in runs]),
             np.concatenate([run.size for run in runs]),
@@ -60,6 +58,9 @@ class Lots(NamedTuple):
 
     @classmethod
     def joined(cls, parts: Sequence["Lots"]) -> Self:
+        if len(parts) == 1:
+            return cls._make(parts[0])
+
         def merged(names: str, index: str) -> tuple[list[str], NDArray[Any]]:
             lists = [getattr(part, names) for part in parts]
             found, codes = distinct([name for each in lists for name in each])
@@ -91,10 +92,9 @@ class Lots(NamedTuple):
         line_ids = self._line_ids(names, line, model)
         whole = Tallies.of([quarter, line_ids, product, tags, np.zeros(len(rows)), *sums])
 
-        cell_of_lot = np.full(len(is_kept), -1)
-        cell_of_lot[kept] = cell
         typed = np.flatnonzero(is_kept[self.typed_lot])
-        of_types = whole.take(cell_of_lot[self.typed_lot[typed]])
+        lots = self.typed_lot[typed]
+        of_types = whole.take(cell[lots if isinstance(kept, slice) else kept.searchsorted(lots)])
         ids = self._type_ids(names, of_types.quarter, self.defect_type[typed])
         sums = [self.typed_defects[typed], np.zeros(len(typed)), np.ones(len(typed))]
         return Tallies.joined([whole, Tallies.of([*of_types[:4], ids, *sums])]).summed()
@@ -114,6 +114,12 @@ class Lots(NamedTuple):
         pairs, group = _by_month(quarter, kind)
         ids = [names.capped(Name(DEFECT_TYPE, self.defect_types[at], month)) for month, at in pairs]
         return np.array(ids, np.int32)[group]
+
+
+def _quarters(times_s: NDArray[np.float64], now_s: float) -> NDArray[np.int32]:
+    unless_dated_s = UNDATED * QUARTER_S if np.isnan(now_s) else now_s
+    dated_s = np.where(np.isnan(times_s), unless_dated_s, times_s)
+    return np.floor(dated_s / QUARTER_S).astype(np.int32)
 
 
 def _by_month(

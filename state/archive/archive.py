@@ -1,20 +1,23 @@
 """The archive: adds each commit's entry once, and gives snapshots to read."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from defectwatch.tallies.lots import Lots
 from defectwatch.tallies.names import Name, Names, without_nul
+from defectwatch.tallies.table import Tallies
 from state.archive.database import Database
 from state.archive.marks import Marks
-from state.archive.record_table import add_records
+from state.archive.record_table import Record, add_records
 from state.archive.snapshot import Progress, Snapshot, bring_up_to_date
 from state.archive.tally_tables import add_tallies
 from state.forms.archive_entry import ArchiveEntry, Numbered
 
+_LOTS_AT_ONCE = 2**15
 _MET = "line"  # a kind of name: every line that has been in an entry
 
 
@@ -52,7 +55,7 @@ class Archive:
         with self.writer.transaction(writes=False):
             return Progress.read(self.writer)
 
-    def add(self, entries: Sequence[ArchiveEntry], step: Step | None = None) -> bool:
+    def add(self, entries: Iterable[ArchiveEntry], step: Step | None = None) -> bool:
         """All of them or none. False if another worker has moved the position meanwhile."""
         database = self.writer
         with database.transaction(writes=True):
@@ -86,27 +89,52 @@ class Archive:
         self._reader.close()
 
 
+class _Tallying:
+    """Small entries are tallied together, for speed, and large ones apart, to save memory."""
+
+    def __init__(self, names: Names) -> None:
+        self._names = names
+        self._waiting: list[tuple[Lots, NDArray[np.bool_]]] = []
+        self._length = 0
+        self._done: list[Tallies] = []
+
+    def add(self, lots: Lots, are_new: NDArray[np.bool_]) -> None:
+        self._waiting.append((lots, are_new))
+        self._length += len(are_new)
+        if self._length >= _LOTS_AT_ONCE:
+            self._tally()
+
+    def _tally(self) -> None:
+        if self._waiting:
+            lots, are_new = zip(*self._waiting, strict=True)
+            self._done.append(Lots.joined(lots).tallies(self._names, np.concatenate(are_new)))
+        self._waiting, self._length = [], 0
+
+    def summed(self) -> Tallies:
+        self._tally()
+        return Tallies.joined(self._done).summed()
+
+
 def _add(
-    database: Database, known: _Known, entries: Sequence[ArchiveEntry], step: Step | None
+    database: Database, known: _Known, entries: Iterable[ArchiveEntry], step: Step | None
 ) -> Progress:
     (writes, position, began_s, complete_from_s), names, marks = known
     names_before = len(names.all)
-    if step and step.has_gap and entries:
-        complete_from_s = entries[0].time_s
-    lots, are_new = [], []
+    has_gap, time_s = bool(step and step.has_gap), 0.0
+    tallies, records = _Tallying(names), list[Record]()
     for entry in entries:
+        time_s = entry.time_s
+        complete_from_s, has_gap = time_s if has_gap else complete_from_s, False
+        records += entry.records
         for series, first in entry.reused.items():
             marks.go_back(series, first)
         if entry.numbered:
-            began_s = began_s or entry.time_s
+            began_s = began_s or time_s
             if _meets_a_line_with_a_past(entry.numbered, names):
                 complete_from_s = complete_from_s or began_s
-            lots.append(entry.numbered.lots)
-            are_new.append(marks.take_new(entry.numbered))
-    if lots:
-        add_tallies(database, Lots.joined(lots).tallies(names, np.concatenate(are_new)))
-    if records := [record for entry in entries for record in entry.records]:
-        add_records(database, records, entries[-1].time_s)
+            tallies.add(entry.numbered.lots, marks.take_new(entry.numbered))
+    add_tallies(database, tallies.summed())
+    add_records(database, records, time_s)
     add_names(database, names.all[names_before:], names_before)
     marks.save(database)
     progress = Progress(writes + 1, step.end if step else position, began_s, complete_from_s)

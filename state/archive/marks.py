@@ -27,17 +27,18 @@ class Marks:
         """Which of the lots the archive does not have yet. It is then taken to have them."""
         lots, names, series, number, _ = numbered
         numbers, quarters = np.array([self._marks.get(name, _NONE) for name in names]).T.copy()
+        quarter = lots.quarter
         is_new = number > numbers[series]
         if not is_new.all():
             # A line that has lost its state numbers from 1 again. Only the time shows that.
             is_of_line = np.array([name.startswith(OF_LINE) for name in names])
-            is_new |= is_of_line[series] & (lots.quarter > quarters[series])
+            is_new |= is_of_line[series] & (quarter > quarters[series])
             firsts = np.full(len(names), len(is_new))
             np.minimum.at(firsts, series[is_new], np.flatnonzero(is_new))
             is_new = np.arange(len(is_new)) >= firsts[series]
-            series, number = series[is_new], number[is_new]
+            series, number, quarter = series[is_new], number[is_new], quarter[is_new]
         numbers[series] = number  # the last stands
-        np.maximum.at(quarters, series, lots.quarter[is_new])
+        np.maximum.at(quarters, series, quarter.astype(quarters.dtype))
         self._marks.update(
             zip(names, zip(numbers.tolist(), quarters.tolist(), strict=True), strict=True)
         )

@@ -16,7 +16,9 @@ from state.store import FORMAT
 OF_LINE = "line:"  # begins the name of a series that is numbered by a line's `seq`
 
 _LISTS = ("lines", "labels", "defect_types")
-_FLOATS = ("defects", "size", "typed_defects")
+_WIDE: dict[str, Any] = dict.fromkeys(("defects", "size", "typed_defects"), np.float64) | {
+    "steps": np.int64
+}
 
 
 class Numbered(NamedTuple):
@@ -65,8 +67,7 @@ def decode_archive_entry(stored: bytes) -> ArchiveEntry:
     form, numbered = _decode(stored), None
     if form.columns:
         parts: dict[str, Any] = {
-            name: column.values(np.float64 if name in _FLOATS else np.int64)
-            for name, column in form.columns.items()
+            name: column.values(_WIDE.get(name, np.int32)) for name, column in form.columns.items()
         }
         lots = Lots._make((form.lists if name in _LISTS else parts)[name] for name in Lots._fields)
         numbers = np.cumsum(parts["steps"])

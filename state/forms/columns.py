@@ -8,6 +8,8 @@ import pyarrow as pa
 from msgspec import Struct
 from numpy.typing import NDArray
 
+_EXACT = 2**53
+
 
 class Column(Struct, array_like=True, gc=False):
     """Each element is `least` plus one of `data`, which is empty where all are equal."""
@@ -21,19 +23,25 @@ class Column(Struct, array_like=True, gc=False):
     def of(cls, values: NDArray[Any]) -> "Column":
         if not len(values):
             return cls(0)
-        least, most = values.min(), values.max()
-        if values.dtype.kind == "f" and (most >= 2**53 or (values != np.floor(values)).any()):
-            return cls(len(values), 0, "<f8", values.astype("<f8").tobytes())
-        if least == most:
+        least, most = values.min().item(), values.max().item()
+        if least == most == int(most) and most < _EXACT:
             return cls(len(values), int(least))
-        dtype = np.min_scalar_type(int(most) - int(least)).newbyteorder("<")
-        return cls(len(values), int(least), dtype.str, (values - least).astype(dtype).tobytes())
+        if most < _EXACT:
+            dtype = np.min_scalar_type(int(most) - int(least)).newbyteorder("<")
+            offset = 0 if 0 <= least <= most <= np.iinfo(dtype).max else int(least)
+            shifted = values - offset if offset else values
+            narrow = shifted.astype(dtype)
+            if values.dtype.kind != "f" or (narrow == shifted).all():
+                return cls(len(values), offset, dtype.str, narrow.tobytes())
+        return cls(len(values), 0, "<f8", values.astype("<f8").tobytes())
 
-    def values(self, dtype: type[np.number[Any]] = np.int64) -> NDArray[Any]:
+    def values(self, dtype: type[np.number[Any]]) -> NDArray[Any]:
+        """Not to be written to."""
         if not self.data:
-            return np.full(self.length, self.least, dtype)
+            return np.broadcast_to(dtype(self.least), self.length)
         values = np.frombuffer(self.data, self.dtype).astype(dtype)
-        values += self.least
+        if self.least:
+            values += self.least
         return values
 
 

@@ -97,6 +97,6 @@ class QueueArchiver(Archiver):
     def _take_some(self) -> bool:
         entries = self._store.peek(keys.ARCHIVE, ENTRIES_AT_ONCE)
         if entries:
-            self._archive.add([decode_archive_entry(entry.data) for entry in entries])
+            self._archive.add(decode_archive_entry(entry.data) for entry in entries)
             self._store.remove(keys.ARCHIVE, [entry.id for entry in entries])
         return len(entries) < ENTRIES_AT_ONCE

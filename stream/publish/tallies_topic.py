@@ -12,7 +12,7 @@ from confluent_kafka import KafkaException, TopicPartition
 
 from state import keys
 from state.archive.archive import Step
-from state.forms.archive_entry import ArchiveEntry, decode_archive_entry
+from state.forms.archive_entry import decode_archive_entry
 from state.forms.columns import compressed, decompressed
 from state.forms.outbox import Outgoing
 from state.lease import Lease
@@ -113,7 +113,7 @@ class TopicArchiver(Archiver):
             start, has_gap = self._start(Position.decode(stored.encode()), end)
             entries, reached = self._read(start, end)
             step = Step(stored, reached.encode().decode(), has_gap)
-            is_added = not entries or self._archive.add(entries, step)
+            is_added = not entries or self._archive.add(map(decode_archive_entry, entries), step)
         except KafkaException as error:
             raise StoreUnavailableError(f"Kafka: {error.args[0].str()}") from error
         except StoreUnavailableError:
@@ -131,7 +131,7 @@ class TopicArchiver(Archiver):
             return stored.at_least(first), stored.offset < first
         return Position(end.topic_id, first), False
 
-    def _read(self, start: Position, end: Position) -> tuple[list[ArchiveEntry], Position]:
+    def _read(self, start: Position, end: Position) -> tuple[list[bytes], Position]:
         """Whole bundles, and the position after them."""
         if start.offset >= end.offset:
             return [], start
@@ -143,7 +143,7 @@ class TopicArchiver(Archiver):
                 self._cluster.bootstrap, settings.kafka, settings.kafka.group, options
             )
             self._consumer.assign([TopicPartition(*self._partition, start.offset)])
-        self._next, entries, pieces, size = None, list[ArchiveEntry](), list[bytes](), 0
+        self._next, entries, pieces, size = None, list[bytes](), list[bytes](), 0
         reached, deadline_s = start, time.monotonic() + 5 * ROUND_S
         while reached.offset < end.offset and size < _BYTES_AT_ONCE:
             message = self._consumer.poll(0.01)
@@ -157,7 +157,7 @@ class TopicArchiver(Archiver):
                 pieces += [message.value()] if pieces or kind in (_WHOLE, _FIRST) else []
                 if pieces and kind in (_WHOLE, _LAST):
                     bundle, pieces = decompressed(b"".join(pieces)), []
-                    entries += map(decode_archive_entry, _decode_bundle(bundle))
+                    entries += _decode_bundle(bundle)
                     size += len(bundle)
             if not pieces:
                 reached = reached.at_least(self._offset_after(message))

@@ -11,7 +11,6 @@ from defectwatch.engine.counted import Counted
 from defectwatch.engine.counting import places_in_line
 from defectwatch.engine.lines import Lines
 from defectwatch.engine.plant import Outcome
-from defectwatch.grouping import group_by
 from defectwatch.tallies.lots import Lots
 from defectwatch.tallies.names import without_nul
 from state.forms.archive_entry import OF_LINE, Numbered
@@ -33,21 +32,22 @@ class Numbering:
         ]
         if not found:
             return None
-        slots = np.concatenate([each.slots[each.events.line] for each, _ in found])
-        rows, line = group_by([slots])
-        seqs = np.zeros(len(lines) + 1, np.int64)  # with a place for a slot of -1
+        seqs = np.full(len(lines) + 1, -1)  # before the batch; with a place for a slot of -1
         for each, _ in reversed(found):
             seqs[each.slots] = each.seqs
-        names = [lines.name(slot) for slot in slots[rows].tolist()]
+        slots = np.flatnonzero(seqs[:-1] >= 0)
+        index = np.cumsum(seqs >= 0, dtype=np.int32) - 1
+        line = np.concatenate([index[each.slots][each.events.line] for each, _ in found])
+        names = [lines.name(slot) for slot in slots.tolist()]
         lots = Lots.of([each.events for each, _ in found], names, line, now_s)
 
         ids: dict[str, int] = defaultdict(count().__next__)
         commit, series, numbers = next(self._commits), [], []
         for each, origin in found:
             parts, part, number = self._places(batch, each, origin, commit)
-            series.append(np.array([ids[name] for name in parts])[part])
+            series.append(np.array([ids[name] for name in parts], np.int32)[part])
             numbers.append(number)
-        has_past = seqs[slots[rows]] > 0
+        has_past = seqs[slots] > 0
         return Numbered(lots, list(ids), np.concatenate(series), np.concatenate(numbers), has_past)
 
     def _places(self, batch: Batch, counted: Counted, origin: Origin | None, commit: int) -> Places:

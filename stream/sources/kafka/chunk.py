@@ -56,6 +56,8 @@ class Chunk:
         return np.array([str(Partition(self._topic, n)) for n in numbers.tolist()], object)[of_row]
 
     def places(self, rows: NDArray[np.intp]) -> Places:
+        if not np.ptp(self._partitions):  # as under a backlog
+            return Places([str(self.homes(rows))], np.zeros_like(rows), self._offsets[rows])
         firsts, part = group_by([numbers := self._partitions[rows]])
         parts = [str(Partition(self._topic, number)) for number in numbers[firsts].tolist()]
         return Places(parts, part, self._offsets[rows])

@@ -8,10 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from defectwatch.events import Reading
 from defectwatch.input.columns import Codes, Columns, distinct
 from defectwatch.input.fields import KEY_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD, Fields
 from defectwatch.input.steps import is_in_item
 from defectwatch.limits import MAX_NAME_CHARS
+from defectwatch.settings.input import InputSettings
 from defectwatch.units import printable
 from defectwatch.values import name_of, shown, text_of
 
@@ -149,6 +151,17 @@ def _texts(columns: Columns, path: str) -> Sequence[str]:
             return texts
     parsed, codes = columns.parse(path, text_of)
     return [parsed[code] or "" for code in codes.tolist()]
+
+
+def line_keys(reading: Reading, length: int, mapping: InputSettings) -> list[bytes | None]:
+    """Each message's line, so that a line's events keep to one partition and so stay in order."""
+    if mapping.has_lines_in_items:
+        return [b"each"] * length
+    names = [name.encode() for name in reading.events.lines]
+    keys: list[bytes | None] = [None] * length
+    for row, line in zip(reading.events.row.tolist(), reading.events.line.tolist(), strict=True):
+        keys[row] = names[line]
+    return keys
 
 
 def spelling_notes(lines: Iterable[str]) -> list[str]:

@@ -9,12 +9,13 @@ import numpy as np
 from defectwatch.events import Messages
 from defectwatch.input.fields import SENT_FIELD, SENT_ID_FIELD
 from defectwatch.input.members import with_member
+from defectwatch.input.names import line_keys
 from defectwatch.input.reader import unzipped
 from defectwatch.input.rejects import original_bytes
 from defectwatch.records import Reject
 from defectwatch.sent import AGAIN, MAY_BE_REPEATS
 from defectwatch.settings.load import Settings
-from stream.cli.sending.destination import Destination, batches, line_keys, member, with_members
+from stream.cli.sending.destination import Destination, batches, member, with_members
 from stream.sources.registry import reader_for, unframed
 
 _RUN_REJECTS = 10_000

@@ -5,8 +5,7 @@ from typing import NamedTuple, Protocol
 
 import msgspec
 
-from defectwatch.events import Problem, Reading
-from defectwatch.settings.input import InputSettings
+from defectwatch.events import Problem
 
 _BATCH_BYTES = 4 * 2**20
 _BATCH_OF_A_LINE = 500  # in a plant of very many lines, the id window shrinks to about this
@@ -47,17 +46,6 @@ def batches(
         if count == most_of_a_line or size >= _BATCH_BYTES or at + 1 == len(messages):
             yield slice(start, at + 1)
             start, size, of_line = at + 1, 0, {}
-
-
-def line_keys(reading: Reading, length: int, mapping: InputSettings) -> list[bytes | None]:
-    """Each message's line, so that a line's events keep to one partition and so stay in order."""
-    if mapping.has_lines_in_items:
-        return [b"each"] * length
-    names = [name.encode() for name in reading.events.lines]
-    keys: list[bytes | None] = [None] * length
-    for row, line in zip(reading.events.row.tolist(), reading.events.line.tolist(), strict=True):
-        keys[row] = names[line]
-    return keys
 
 
 def member(key: str, value: str | bool) -> bytes:

@@ -16,11 +16,12 @@ from defectwatch.events import Problem, Reading
 from defectwatch.input.fields import HISTORY_FIELD, SENT_FIELD, SENT_ID_FIELD, SENT_LINE_FIELD
 from defectwatch.input.files.block import Block
 from defectwatch.input.files.input_file import InputFile
+from defectwatch.input.names import line_keys
 from defectwatch.input.rejects import make_reject, skipped_rows
 from defectwatch.records import Reject
 from defectwatch.settings.input import InputSettings
 from defectwatch.units import printable
-from stream.cli.sending.destination import Destination, batches, line_keys, member, with_members
+from stream.cli.sending.destination import Destination, batches, member, with_members
 from stream.cli.sending.stamps import Stamper
 
 

@@ -4,11 +4,13 @@ import asyncio
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import numpy as np
 
 from defectwatch.controls import Ack, Reset
 from defectwatch.events import Messages, Problem, Reading
+from defectwatch.input.names import line_keys
 from defectwatch.input.rejects import skipped_rows
 from defectwatch.settings.load import Settings
 from stream.kafka.cluster import Cluster
@@ -31,6 +33,7 @@ class Forwarder:
         # Its own threads, so that posts which wait for Kafka leave the reads theirs.
         self._threads = ThreadPoolExecutor(16, "forward")
         self._readers = readers
+        self._mapping_of = cache(settings.input.for_topic)
         self._poster = Poster(cluster, settings, _TIMEOUT_S, can_wait)
 
     async def submit_events(self, values: Sequence[bytes | None], topic: str | None) -> Receipt:
@@ -51,10 +54,7 @@ class Forwarder:
             Messages(values=values, topic=topic, times_s=lambda: np.full(len(values), time.time()))
         )
         refuse_unsafe_to_retry(events, self._id_window)
-        names = [name.encode() for name in events.lines]
-        lines: list[bytes | None] = [None] * len(values)
-        for row, line in zip(events.row.tolist(), events.line.tolist(), strict=True):
-            lines[row] = names[line]
+        lines = line_keys(Reading(events, problems), len(values), self._mapping_of(topic))
         self._refuse_unless_able_to_wait()
         too_large = self._poster.post_events(topic, values, lines)
         reasons = [problem for problem in problems if problem.row not in too_large]
